@@ -1,0 +1,81 @@
+//! The command line: flags to options, progress and exit codes.
+
+mod engine;
+mod hmmer;
+mod index;
+mod mummer;
+mod output;
+mod peer_flags;
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use clap::{CommandFactory, Parser};
+
+use crate::error::{Error, Result};
+
+/// Called through a link with one of these names, the binary is that command.
+const LINK_NAMES: [&str; 4] = ["blastp", "hmmscan", "hmmsearch", "mummer"];
+/// These commands take long flags with one dash, as the programs that they replace do.
+const SINGLE_DASH_COMMANDS: [&str; 2] = ["blastp", "mummer"];
+
+/// Biological sequence search on any GPU: the same answers, much sooner
+#[derive(Parser)]
+#[command(name = "seqwave", bin_name = "seqwave", version)]
+enum Command {
+    Index(index::Args),
+    #[command(flatten)]
+    Hmmer(hmmer::Command),
+    #[command(flatten)]
+    Mummer(mummer::Command),
+}
+
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Index(args) => args.run(),
+            Self::Hmmer(command) => command.run(),
+            Self::Mummer(command) => command.run(),
+        }
+    }
+}
+
+/// Runs the command line, and ends the process.
+pub fn main() -> ! {
+    // Mesa's layer for choosing a display GPU prints errors where there is no display.
+    // SAFETY: no other thread has started.
+    unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    env_logger::Builder::new()
+        .filter_module("seqwave", log::LevelFilter::Info)
+        .parse_env("SEQWAVE_LOG")
+        .format(|out, record| writeln!(out, "seqwave: {}", record.args()))
+        .init();
+    let status = match Command::parse_from(arguments()).run() {
+        Ok(()) => 0,
+        Err(Error::Output(cause)) if cause.kind() == ErrorKind::BrokenPipe => 0,
+        Err(error) => {
+            log::error!("error: {error}");
+            1
+        }
+    };
+    _ = std::io::stdout().flush();
+    // A driver may still be opening a device or compiling on another thread, and its exit
+    // handlers would race with that. SAFETY: all output is written.
+    unsafe { libc::_exit(status) }
+}
+
+/// The process's arguments, in the form that clap reads.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let called_as = arguments.first().and_then(|program| Path::new(program).file_stem());
+    if let Some(name) = LINK_NAMES.iter().find(|&&name| called_as.is_some_and(|called| called == name)) {
+        arguments.insert(1, name.into());
+    }
+    let name =
+        arguments.get(1).and_then(|name| name.to_str()).filter(|name| SINGLE_DASH_COMMANDS.contains(name));
+    if let Some(command) = name.and_then(|name| Command::command().find_subcommand(name).cloned()) {
+        peer_flags::double_the_dashes(&command, &mut arguments[2..]);
+    }
+    arguments
+}

@@ -1,0 +1,98 @@
+//! Parses FASTA and FASTQ into chunks, on all cores and in bounded memory.
+
+use std::fs::File;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::{Chunk, ChunkBuilder, index_file};
+use crate::error::{Error, Result};
+use crate::seq::{Block, Blocks, Input, alphabet};
+
+/// Enough residues for one query to fill a large GPU, and far under WebGPU's smallest binding.
+const CHUNK_BYTES: usize = 32 << 20;
+/// Chunks past this many bytes go to a temporary file.
+const HEAP_BYTES: usize = 768 << 20;
+
+pub(super) fn parse(input: Input) -> Result<Vec<Chunk>> {
+    let store = Store::new(HEAP_BYTES);
+    let failed = AtomicBool::new(false);
+    let mut chunks: Vec<_> = Blocks::new(input, CHUNK_BYTES)
+        .take_while(|_| !failed.load(Relaxed))
+        .enumerate()
+        .par_bridge()
+        .map(|(order, block)| {
+            let chunk = block.and_then(|block| store.keep(encode(&block)?));
+            failed.fetch_or(chunk.is_err(), Relaxed);
+            (order, chunk)
+        })
+        .collect();
+    chunks.sort_by_key(|&(order, _)| order);
+    chunks.into_iter().map(|(_, chunk)| chunk).collect()
+}
+
+fn encode(block: &Block) -> Result<Chunk> {
+    let mut builder = ChunkBuilder::with_capacity(block.bytes());
+    let mut letters = Vec::new();
+    for record in block.records() {
+        let record = record?;
+        letters.clear();
+        record.push_letters(&mut letters, b"")?;
+        builder.push(record.title, letters.iter().map(|&letter| alphabet::code(letter)));
+    }
+    Ok(builder.finish())
+}
+
+/// Leaves chunks on the heap up to a limit, and maps later ones from a temporary file.
+pub(super) struct Store {
+    limit: usize,
+    used: AtomicUsize,
+    spill: Mutex<Option<File>>,
+}
+
+impl Store {
+    fn new(limit: usize) -> Self {
+        Self { limit, used: AtomicUsize::new(0), spill: Mutex::new(None) }
+    }
+
+    pub(super) fn keep(&self, chunk: Chunk) -> Result<Chunk> {
+        let bytes = size_of_val(&*chunk.entries) + chunk.codes.len() + chunk.titles.len();
+        if self.used.fetch_add(bytes, Relaxed) + bytes <= self.limit {
+            return Ok(chunk);
+        }
+        self.spill(&chunk).map_err(|cause| {
+            let folder = std::env::temp_dir();
+            let place = format!("a temporary file in {} (TMPDIR sets the folder)", folder.display());
+            Error::io(place, cause)
+        })
+    }
+
+    fn spill(&self, chunk: &Chunk) -> std::io::Result<Chunk> {
+        let mut spill = self.spill.lock().unwrap();
+        let file = match &mut *spill {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?),
+        };
+        index_file::append_and_map(chunk, file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spilled_chunks_hold_the_same_records() {
+        let store = Store::new(0);
+        let chunks = [3, 5000, 7].map(|length| {
+            let mut builder = ChunkBuilder::default();
+            builder.push(b"title", vec![5; length]);
+            (length, store.keep(builder.finish()).unwrap())
+        });
+        for (length, chunk) in chunks {
+            assert!(matches!(chunk.codes, crate::db::chunk::Section::Mapped(..)));
+            assert_eq!((chunk.title(0), chunk.sequence(0)), (&b"title"[..], &vec![5; length][..]));
+        }
+    }
+}

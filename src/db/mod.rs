@@ -1,0 +1,141 @@
+//! Sets of sequences, held in chunks that the CPU and the GPU read as they are.
+
+mod chunk;
+mod index_file;
+mod load;
+
+use std::path::Path;
+
+pub use chunk::{Chunk, ChunkBuilder, stored_bytes};
+
+use crate::error::{Error, Result};
+use crate::seq::alphabet::Molecule;
+use crate::seq::{Input, name_of};
+
+/// Whether a `*` that ends a sequence is one of its residues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FinalStop {
+    /// It is a residue, as in BLAST and HMMER.
+    Keep,
+    /// It only marks the end of a translation.
+    Drop,
+}
+
+/// The sequences of one file, queries or targets, numbered from 0 in file order.
+pub struct Database {
+    file: String,
+    chunks: Vec<Chunk>,
+    len: usize,
+    residues: u64,
+}
+
+impl Database {
+    /// Opens FASTA, FASTQ (both plain or compressed) or an index. `-` is standard input.
+    pub fn open(path: impl AsRef<Path>, final_stop: FinalStop) -> Result<Self> {
+        let path = path.as_ref();
+        let input = Input::open(path)?;
+        let file = input.name().to_owned();
+        let chunks = if input.starts_with(index_file::MAGIC) {
+            index_file::open(path, input)?
+        } else {
+            load::parse(input)?
+        };
+        Self::from_chunks(file, chunks, final_stop)
+    }
+
+    /// Reads FASTA or FASTQ from memory. Errors call it `name`.
+    pub fn from_text(name: &str, text: impl Into<Vec<u8>>, final_stop: FinalStop) -> Result<Self> {
+        let input = Input::new(name, std::io::Cursor::new(text.into()))?;
+        Self::from_chunks(name.to_owned(), load::parse(input)?, final_stop)
+    }
+
+    pub(crate) fn from_chunks(file: String, mut chunks: Vec<Chunk>, final_stop: FinalStop) -> Result<Self> {
+        chunks.retain(|chunk| chunk.len() > 0);
+        let (mut len, mut residues) = (0, 0);
+        for chunk in &mut chunks {
+            chunk.place(len, final_stop);
+            len += chunk.len();
+            residues += (0..chunk.len()).map(|i| chunk.length(i) as u64).sum::<u64>();
+        }
+        if len > u32::MAX as usize {
+            return Err(Error::input(file, format!("more than {} records", u32::MAX)));
+        }
+        Ok(Self { file, chunks, len, residues })
+    }
+
+    /// Writes the sequences as an index, which [`Database::open`] maps without parsing.
+    pub fn write_index(&self, out: &mut impl std::io::Write) -> Result<()> {
+        index_file::write(&self.chunks, out).map_err(Error::Output)
+    }
+
+    /// The file's name, as the user gave it.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there is no record.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The summed length of the sequences.
+    pub fn residues(&self) -> u64 {
+        self.residues
+    }
+
+    /// The length of a sequence.
+    pub fn length(&self, record: usize) -> usize {
+        let (chunk, i) = self.locate(record);
+        chunk.length(i)
+    }
+
+    /// The header line of a record, without its marker.
+    pub fn title(&self, record: usize) -> &[u8] {
+        let (chunk, i) = self.locate(record);
+        chunk.title(i)
+    }
+
+    /// The first word of a record's header line.
+    pub fn name(&self, record: usize) -> &[u8] {
+        name_of(self.title(record))
+    }
+
+    /// The residue codes of a record.
+    pub(crate) fn sequence(&self, record: usize) -> &[u8] {
+        let (chunk, i) = self.locate(record);
+        chunk.sequence(i)
+    }
+
+    /// What the sequences are made of, judged on records from all over the file. `None` means
+    /// that they are too few and short to tell.
+    pub fn molecule(&self) -> Option<Molecule> {
+        const SAMPLE: usize = 200;
+        let records = (0..self.len).step_by(self.len.div_ceil(SAMPLE).max(1));
+        Molecule::of(records.flat_map(|record| {
+            let sequence = self.sequence(record);
+            sequence.iter().step_by(sequence.len().div_ceil(1000).max(1)).copied()
+        }))
+    }
+
+    /// Refuses a database with nothing to search.
+    pub(crate) fn require_residues(&self) -> Result<()> {
+        match self.residues {
+            0 => Err(Error::input(&self.file, "the database holds no sequences")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn chunks(&self) -> &[Chunk] {
+        &self.chunks
+    }
+
+    fn locate(&self, record: usize) -> (&Chunk, usize) {
+        let chunk = &self.chunks[self.chunks.partition_point(|c| c.first() <= record) - 1];
+        (chunk, record - chunk.first())
+    }
+}

@@ -1,0 +1,313 @@
+//! Shares one run of a kernel between the GPUs and the CPU.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use super::worker::Worker;
+use super::{Cost, Device, Engine, Kernel, Pass, Sample};
+use crate::error::{Error, Result};
+use crate::gpu::{Fault, Session};
+
+/// CPU pieces are short, so that checks and earlier batches never wait long for a thread.
+const CPU_PIECE: std::ops::RangeInclusive<Cost> = 500_000..=40_000_000;
+/// Under `auto`, a run that all cores finish within this many nanoseconds is not worth a dispatch.
+const ROUND_TRIP: Cost = 2_000_000;
+/// The CPU stands back for a GPU this many times as fast as all cores: it has later stages to do.
+const HELP_RATIO: u64 = 6;
+
+/// Counts, for each batch, the runs that wait for a GPU.
+#[derive(Default)]
+pub(super) struct Turns(Mutex<BTreeMap<usize, usize>>);
+
+/// A place in the line for the GPUs.
+struct Turn<'a>(&'a Turns, usize);
+
+impl Turns {
+    fn join(&self, batch: usize) -> Turn<'_> {
+        *self.0.lock().unwrap().entry(batch).or_default() += 1;
+        Turn(self, batch)
+    }
+}
+
+impl Turn<'_> {
+    fn has_come(&self) -> bool {
+        self.0.0.lock().unwrap().range(..self.1).next().is_none()
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let mut waiting = self.0.0.lock().unwrap();
+        waiting.entry(self.1).and_modify(|runs| *runs -= 1);
+        waiting.retain(|_, runs| *runs > 0);
+    }
+}
+
+struct Piece<I> {
+    /// Pieces in the order of their places are in input order.
+    place: Vec<u32>,
+    input: I,
+}
+
+enum Event<K: Kernel> {
+    ComputedOnCpu(Piece<K::Input>, K::Output),
+    ComputedOnGpu(usize, Piece<K::Input>, Result<K::Output, Fault>),
+    Checked(usize, Piece<K::Input>, Result<K::Output, String>),
+}
+
+type Report<K> = std::thread::Result<Event<K>>;
+
+/// Wraps `work` to send its event, or its panic, to the dispatching thread.
+fn reporting<K: Kernel>(events: Sender<Report<K>>, work: impl FnOnce() -> Event<K>) -> impl FnOnce() {
+    move || _ = events.send(catch_unwind(AssertUnwindSafe(work)))
+}
+
+pub(super) struct Dispatch<'a, K: Kernel> {
+    pass: &'a Pass<'a>,
+    engine: &'a Engine,
+    kernel: &'a K,
+    seed: u64,
+    total: Cost,
+    /// GPUs take from the front and the CPU from the back.
+    queue: VecDeque<Piece<K::Input>>,
+    cpu_only: VecDeque<Piece<K::Input>>,
+    turn: Option<Turn<'a>>,
+    /// Lowered when a piece does not fit on a GPU.
+    largest_gpu_piece: Cost,
+    on_cpu: usize,
+    on_gpu: usize,
+    in_check: usize,
+    events: Sender<Report<K>>,
+    inbox: Receiver<Report<K>>,
+    outputs: Vec<(Vec<u32>, K::Output)>,
+}
+
+impl<'a, K: Kernel> Dispatch<'a, K> {
+    pub fn new(
+        pass: &'a Pass<'a>,
+        kernel: &'a K,
+        inputs: impl IntoIterator<Item = K::Input>,
+        run: u64,
+    ) -> Self {
+        let engine = pass.engine;
+        let queue: VecDeque<_> =
+            (0..).zip(inputs).map(|(i, input)| Piece { place: vec![i, 0], input }).collect();
+        let total = queue.iter().map(|piece| kernel.cost(&piece.input)).sum();
+        engine.prepare(engine.seen.fetch_add(total, Relaxed) + total);
+        let is_small =
+            engine.options.device == Device::Auto && total < ROUND_TRIP * rayon::current_num_threads() as u64;
+        let (queue, cpu_only) = if is_small { (VecDeque::new(), queue) } else { (queue, VecDeque::new()) };
+        let (events, inbox) = channel();
+        Self {
+            pass,
+            engine,
+            kernel,
+            seed: (pass.batch as u64) << 40 | run << 20,
+            total,
+            queue,
+            cpu_only,
+            turn: None,
+            largest_gpu_piece: Cost::MAX,
+            on_cpu: 0,
+            on_gpu: 0,
+            in_check: 0,
+            events,
+            inbox,
+            outputs: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Vec<K::Output>> {
+        std::thread::scope(|threads| {
+            rayon::in_place_scope(|tasks| {
+                while self.queue.len() + self.cpu_only.len() + self.on_cpu + self.on_gpu + self.in_check > 0 {
+                    let cpu_helps = self.feed_gpus(threads);
+                    self.feed_cpu(cpu_helps, tasks);
+                    // Devices open, shaders compile and slots come free without an event here.
+                    if let Ok(event) = self.inbox.recv_timeout(Duration::from_millis(1)) {
+                        self.handle(event.unwrap_or_else(|panic| resume_unwind(panic)), tasks)?;
+                    }
+                }
+                Ok(())
+            })
+        })?;
+        self.outputs.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(self.outputs.into_iter().map(|(_, output)| output).collect())
+    }
+
+    /// Cuts about `budget` off `piece`.
+    fn cut(
+        &self,
+        piece: Piece<K::Input>,
+        budget: Cost,
+        for_gpu: bool,
+    ) -> (Piece<K::Input>, Option<Piece<K::Input>>) {
+        let (first, rest) = self.kernel.split(piece.input, budget.max(1), for_gpu);
+        let first = Piece { place: [&piece.place[..], &[0]].concat(), input: first };
+        let mut place = piece.place;
+        *place.last_mut().expect("a place is never empty") += 1;
+        (first, rest.map(|input| Piece { place, input }))
+    }
+
+    /// Fills the GPUs' free slots, and says whether the CPU should take from the queue too.
+    fn feed_gpus<'s>(&mut self, threads: &'s std::thread::Scope<'s, '_>) -> bool
+    where
+        'a: 's,
+    {
+        let (engine, kernel) = (self.engine, self.kernel);
+        let (mut usable, mut ready, mut gpu_cores) = (false, false, 0);
+        for (number, worker) in engine.open_workers().iter().enumerate().filter(|(_, w)| w.is_usable()) {
+            usable = true;
+            if !self.front_is_ready_for(worker) {
+                continue;
+            }
+            ready = true;
+            gpu_cores += worker.worth_in_cores(kernel.name());
+            let turn = self.turn.get_or_insert_with(|| engine.turns.join(self.pass.batch));
+            // Work that waits to be checked holds memory, so it holds the GPUs back too.
+            let may_start = turn.has_come() && self.in_check <= 2 * rayon::current_num_threads();
+            let Some(slot) = may_start.then(|| worker.slot()).flatten() else { continue };
+            let front = self.queue.pop_front().expect("the front is ready");
+            let (piece, rest) =
+                self.cut(front, worker.budget(kernel.name()).min(self.largest_gpu_piece), true);
+            rest.into_iter().for_each(|rest| self.queue.push_front(rest));
+            self.on_gpu += 1;
+            threads.spawn(reporting(self.events.clone(), move || {
+                let mut session = Session::new(&worker.gpu);
+                let output = kernel.gpu(&mut session, &piece.input);
+                if output.is_ok() {
+                    worker.record_speed(kernel.name(), kernel.cost(&piece.input), session.busy());
+                    let row = format!("{} on {}", kernel.name(), worker.label);
+                    engine.tally.add_work(&row, kernel.cells(&piece.input), session.busy());
+                }
+                drop(slot);
+                Event::ComputedOnGpu(number, piece, output)
+            }));
+        }
+        if !ready || self.queue.is_empty() {
+            self.turn = None;
+        }
+        match engine.options.device {
+            Device::Auto => gpu_cores < HELP_RATIO * rayon::current_num_threads() as u64,
+            _ => !usable,
+        }
+    }
+
+    /// Whether the queue's first piece can start on `worker`. Pieces that no GPU takes move aside.
+    fn front_is_ready_for(&mut self, worker: &Worker) -> bool {
+        while let Some(front) = self.queue.front() {
+            match self.kernel.shaders(&worker.gpu.capabilities(), &front.input) {
+                // Every shader is asked, so that all of them start to compile.
+                Some(shaders) => {
+                    return shaders.iter().filter(|shader| !worker.gpu.is_ready(shader)).count() == 0;
+                }
+                None => self.cpu_only.extend(self.queue.pop_front()),
+            }
+        }
+        false
+    }
+
+    fn feed_cpu(&mut self, helps: bool, tasks: &rayon::Scope<'a>) {
+        let (engine, kernel) = (self.engine, self.kernel);
+        let threads = rayon::current_num_threads();
+        let budget = (self.total / (4 * threads as u64)).clamp(*CPU_PIECE.start(), *CPU_PIECE.end());
+        // One piece more than threads keeps them busy while this thread wakes up.
+        while self.on_cpu <= threads {
+            let shared = self.cpu_only.is_empty();
+            let Some(whole) = self.cpu_only.pop_back().or_else(|| helps.then(|| self.queue.pop_back())?)
+            else {
+                return;
+            };
+            let (piece, rest) = self.cut(whole, budget, false);
+            if shared { &mut self.queue } else { &mut self.cpu_only }.extend(rest);
+            self.on_cpu += 1;
+            let compute = reporting(self.events.clone(), move || {
+                let start = Instant::now();
+                let output = kernel.cpu(engine.level, &piece.input);
+                let row = format!("{} on one CPU thread", kernel.name());
+                engine.tally.add_work(&row, kernel.cells(&piece.input), start.elapsed());
+                Event::ComputedOnCpu(piece, output)
+            });
+            tasks.spawn(|_| compute());
+        }
+    }
+
+    fn handle(&mut self, event: Event<K>, tasks: &rayon::Scope<'a>) -> Result<()> {
+        match event {
+            Event::ComputedOnCpu(piece, output) => {
+                self.on_cpu -= 1;
+                self.accept(piece, output);
+            }
+            Event::ComputedOnGpu(worker, piece, result) => {
+                self.on_gpu -= 1;
+                match result {
+                    Ok(output) => self.check(worker, piece, output, tasks),
+                    Err(Fault::Garbled(mismatch)) => return Err(self.reject(worker, &mismatch)),
+                    Err(Fault::TooLarge) => self.retry_smaller(piece),
+                    Err(fault) => {
+                        self.engine.open_workers()[worker].recover(&fault);
+                        self.queue.push_front(piece);
+                    }
+                }
+            }
+            Event::Checked(worker, piece, result) => {
+                self.in_check -= 1;
+                let output = result.map_err(|mismatch| self.reject(worker, &mismatch))?;
+                self.pass.used.lock().unwrap().insert(worker);
+                self.accept(piece, output);
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, worker: usize, piece: Piece<K::Input>, output: K::Output, tasks: &rayon::Scope<'a>) {
+        let (engine, kernel) = (self.engine, self.kernel);
+        self.seed += 1;
+        self.in_check += 1;
+        let mut sample = Sample::new(engine.verifies_all(), self.seed);
+        let check = reporting(self.events.clone(), move || {
+            let verdict = engine
+                .timed("sampled checks", || kernel.check(engine.level, &piece.input, &output, &mut sample));
+            engine.tally.add_count(&format!("{} results checked", kernel.name()), sample.picked);
+            Event::Checked(worker, piece, verdict.map(|()| output))
+        });
+        tasks.spawn(|_| check());
+    }
+
+    fn accept(&mut self, piece: Piece<K::Input>, output: K::Output) {
+        if K::LEADS {
+            self.engine.finished.fetch_add(self.kernel.cost(&piece.input), Relaxed);
+        }
+        self.outputs.push((piece.place, output));
+    }
+
+    fn reject(&self, worker: usize, mismatch: &str) -> Error {
+        let mismatch = format!("{}: {mismatch}", self.kernel.name());
+        self.pass.used.lock().unwrap().insert(worker);
+        self.engine.open_workers()[worker].distrust(&mismatch);
+        Error::Mismatch(mismatch)
+    }
+
+    /// Halves a piece that did not fit. If that has not helped by the time pieces are tiny, the
+    /// cause is not their size, and the CPU takes them.
+    fn retry_smaller(&mut self, piece: Piece<K::Input>) {
+        let cost = self.kernel.cost(&piece.input);
+        if cost < *CPU_PIECE.start() {
+            self.largest_gpu_piece = Cost::MAX;
+            self.cpu_only.extend([piece].into_iter().chain(self.queue.pop_front()));
+            return;
+        }
+        match self.cut(piece, cost / 2, true) {
+            (first, Some(rest)) => {
+                self.largest_gpu_piece = self.largest_gpu_piece.min(cost / 2);
+                self.queue.push_front(rest);
+                self.queue.push_front(first);
+            }
+            (whole, None) => self.cpu_only.push_back(whole),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Runs kernels on the CPU and the GPUs, checks the GPUs' work, and recovers from their faults.
+//! This is the only module that knows which back end runs.
+
+mod dispatch;
+mod kernel;
+mod options;
+mod pass;
+mod tally;
+#[cfg(test)]
+pub mod testing;
+mod worker;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use fearless_simd::Level;
+
+pub use kernel::{Cost, Kernel, Sample, split_range};
+pub use options::{Device, EngineOptions, Verify};
+pub use pass::Pass;
+
+use crate::error::{Error, Result};
+use crate::gpu::Adapter;
+use dispatch::Turns;
+use tally::Tally;
+use worker::Worker;
+
+/// Under `auto`, a job that the CPU finishes sooner than this does not repay opening a GPU.
+const OPENING_TIME: Duration = Duration::from_millis(500);
+
+/// The CPU and GPUs that jobs run on. One engine can serve many jobs, and keeps databases and
+/// compiled shaders on the device between them. CPU work runs on rayon's global pool.
+pub struct Engine {
+    options: EngineOptions,
+    level: Level,
+    /// Set by a background thread, once the devices are open.
+    workers: Arc<OnceLock<Result<Vec<Worker>, String>>>,
+    opening: AtomicBool,
+    turns: Turns,
+    tally: Tally,
+    expected: AtomicU64,
+    finished: AtomicU64,
+    /// The cost of all work so far, which stands in for the size of a job that did not say.
+    seen: AtomicU64,
+}
+
+impl Engine {
+    /// Starts to open any GPU that `options` asks for, in the background.
+    pub fn new(options: EngineOptions) -> Self {
+        let engine = Self {
+            options,
+            level: Level::new(),
+            workers: Arc::default(),
+            opening: AtomicBool::new(false),
+            turns: Turns::default(),
+            tally: Tally::default(),
+            expected: AtomicU64::new(0),
+            finished: AtomicU64::new(0),
+            seen: AtomicU64::new(0),
+        };
+        engine.prepare(0);
+        engine
+    }
+
+    /// The share of the announced work that is done, from 0 to 1.
+    pub fn progress(&self) -> f64 {
+        (self.finished.load(Relaxed) as f64 / self.expected.load(Relaxed).max(1) as f64).min(1.0)
+    }
+
+    /// The devices, and the work and time of each kernel and stage so far, one line each.
+    pub fn report(&self) -> Vec<String> {
+        let mut lines = vec![format!("CPU: {} threads", rayon::current_num_threads())];
+        lines.extend(self.open_workers().iter().map(|worker| worker.label.clone()));
+        lines.extend(self.tally.lines());
+        lines
+    }
+
+    /// The SIMD level for CPU work outside kernels.
+    pub(crate) fn level(&self) -> Level {
+        self.level
+    }
+
+    pub(crate) fn verifies_all(&self) -> bool {
+        self.options.verify == Verify::All
+    }
+
+    /// Announces the cost of a job's [leading](Kernel::LEADS) kernels.
+    pub(crate) fn expect(&self, cost: Cost) {
+        self.prepare(self.expected.fetch_add(cost, Relaxed).saturating_add(cost));
+    }
+
+    /// Starts to open the GPUs if a job of this cost should use them. A rough guess from the
+    /// sizes of the files lets that overlap with reading them.
+    pub(crate) fn prepare(&self, cost: Cost) {
+        let wanted = match self.options.device {
+            Device::Cpu => false,
+            Device::Auto => Duration::from_nanos(cost / rayon::current_num_threads() as u64) > OPENING_TIME,
+            Device::Gpu | Device::Adapters(_) => true,
+        };
+        if wanted && !self.opening.swap(true, Relaxed) {
+            let (workers, options) = (self.workers.clone(), self.options.clone());
+            std::thread::spawn(move || _ = workers.set(Worker::open_all(&options)));
+        }
+    }
+
+    /// Times a stage of a job for the report.
+    pub(crate) fn timed<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = std::time::Instant::now();
+        let value = work();
+        self.tally.add_time(stage, start.elapsed());
+        value
+    }
+
+    /// Adds to a counter in the report.
+    pub(crate) fn count(&self, what: &'static str, count: usize) {
+        self.tally.add_count(what, count as u64);
+    }
+
+    /// The adapters that a large job will use, with their numbers.
+    pub fn chosen_adapters(&self) -> Result<Vec<(usize, &'static Adapter)>> {
+        self.options.device.adapters().map_err(Error::Options)
+    }
+
+    fn open_workers(&self) -> &[Worker] {
+        self.workers.get().and_then(|workers| workers.as_deref().ok()).unwrap_or_default()
+    }
+
+    /// Waits for GPUs that were asked for by name. Under `auto` the CPU starts without them.
+    fn await_workers(&self) -> Result<()> {
+        if let Device::Gpu | Device::Adapters(_) = self.options.device {
+            self.workers.wait().as_ref().map_err(|problem| Error::Options(problem.clone()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! A GPU as the engine sees it: how fast it is, how busy, and whether it can be trusted.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::{Cost, EngineOptions};
+use crate::gpu::{Fault, Gpu};
+
+/// Pieces in flight on one GPU: one uploads, one computes, one is read back.
+const SLOTS: usize = 3;
+/// The time that a piece should take.
+const PIECE_TIME: Duration = Duration::from_millis(80);
+/// Pieces shrink only past this, since a piece with one long chain of steps is slow at any size.
+const PIECE_TIME_LIMIT: Duration = Duration::from_millis(300);
+/// A GPU that has less memory than this left is given up.
+const LEAST_MEMORY: u64 = 64 << 20;
+
+pub(super) struct Worker {
+    pub label: String,
+    pub gpu: Arc<Gpu>,
+    in_flight: AtomicUsize,
+    /// For each kernel, the cost that takes about `PIECE_TIME`.
+    budgets: Mutex<HashMap<&'static str, Cost>>,
+    retired: AtomicBool,
+    distrusted: AtomicBool,
+    warned: AtomicBool,
+}
+
+/// The right to have one piece in flight.
+pub(super) struct Slot<'a>(&'a Worker);
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        self.0.in_flight.fetch_sub(1, SeqCst);
+    }
+}
+
+impl Worker {
+    /// Opens the chosen adapters. One that fails to open is left out.
+    pub fn open_all(options: &EngineOptions) -> Result<Vec<Self>, String> {
+        let start = std::time::Instant::now();
+        let mut workers = Vec::new();
+        for (number, adapter) in options.device.adapters()? {
+            let label = format!("GPU {number} ({})", adapter.name());
+            match Gpu::open(adapter, options.gpu_features, options.gpu_memory, options.injection.clone()) {
+                Ok(gpu) => workers.push(Self {
+                    label,
+                    gpu: Arc::new(gpu),
+                    in_flight: AtomicUsize::new(0),
+                    budgets: Mutex::default(),
+                    retired: AtomicBool::new(false),
+                    distrusted: AtomicBool::new(false),
+                    warned: AtomicBool::new(false),
+                }),
+                Err(fault) => log::warn!("{label} {fault}; going on without it"),
+            }
+        }
+        log::debug!("opened {} GPUs in {:.0?}", workers.len(), start.elapsed());
+        Ok(workers)
+    }
+
+    pub fn is_usable(&self) -> bool {
+        !self.retired.load(SeqCst)
+    }
+
+    pub fn is_distrusted(&self) -> bool {
+        self.distrusted.load(SeqCst)
+    }
+
+    pub fn slot(&self) -> Option<Slot<'_>> {
+        let slot = Slot(self);
+        (self.in_flight.fetch_add(1, SeqCst) < SLOTS).then_some(slot)
+    }
+
+    pub fn budget(&self, kernel: &'static str) -> Cost {
+        // A first piece is safe for a GPU as fast as a tenth of a CPU core.
+        let first = if self.gpu.capabilities().software { 1_000_000 } else { 150_000_000 };
+        *self.budgets.lock().unwrap().entry(kernel).or_insert(first)
+    }
+
+    /// How many CPU cores the GPU is worth on `kernel`, as far as is known.
+    pub fn worth_in_cores(&self, kernel: &'static str) -> u64 {
+        self.budget(kernel) / PIECE_TIME.as_nanos() as u64
+    }
+
+    pub fn record_speed(&self, kernel: &'static str, cost: Cost, busy: Duration) {
+        // Growth is limited, since pieces that end together make one of them look instant.
+        let fitting = (cost as f64 * PIECE_TIME.div_duration_f64(busy).min(16.0)) as Cost;
+        self.budgets.lock().unwrap().entry(kernel).and_modify(|budget| {
+            *budget = if busy > PIECE_TIME.mul_f64(1.5) && cost > *budget / 2 || busy > PIECE_TIME_LIMIT {
+                fitting.max(*budget / 4).min(*budget)
+            } else {
+                fitting.max(*budget)
+            };
+        });
+    }
+
+    /// Makes the device less likely to fail that way again, or gives it up.
+    pub fn recover(&self, fault: &Fault) {
+        if let Fault::OutOfMemory = fault {
+            self.gpu.shrink();
+            self.retired.fetch_or(self.gpu.capabilities().memory_bytes < LEAST_MEMORY, SeqCst);
+            if !self.warned.swap(true, SeqCst) {
+                log::warn!("{} {fault}; doing that work again in smaller pieces or on the CPU", self.label);
+            }
+        } else if !self.retired.swap(true, SeqCst) {
+            log::warn!("{} {fault}; doing its work again without it", self.label);
+        }
+    }
+
+    /// Gives the device up, and marks all of its unprinted work to be done again.
+    pub fn distrust(&self, mismatch: &str) {
+        self.retired.store(true, SeqCst);
+        if !self.distrusted.swap(true, SeqCst) {
+            log::warn!("{} gave a wrong result ({mismatch}); doing its work again without it", self.label);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! HMMER's reports.

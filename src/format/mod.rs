@@ -1,0 +1,4 @@
+//! Writers, one for each output format.
+
+pub mod hmmer;
+pub mod mummer;

@@ -1,0 +1,1 @@
+//! mummer's report.

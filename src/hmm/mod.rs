@@ -1,0 +1,1 @@
+//! Profile hidden Markov models, and their files.

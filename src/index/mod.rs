@@ -1,0 +1,3 @@
+//! Indexes that are built for one job.
+
+pub mod suffix_tree;

@@ -1,0 +1,1 @@
+//! The suffix tree of a reference.

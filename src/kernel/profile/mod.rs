@@ -1,0 +1,1 @@
+//! Kernels that compare sequences with profiles.

@@ -1,0 +1,1 @@
+//! Finds exact matches by walking a suffix tree.

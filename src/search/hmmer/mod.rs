@@ -1,0 +1,1 @@
+//! Profile search, as HMMER does it.

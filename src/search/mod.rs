@@ -1,0 +1,4 @@
+//! One pipeline for each job.
+
+pub mod hmmer;
+pub mod mummer;

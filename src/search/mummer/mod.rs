@@ -1,0 +1,1 @@
+//! Maximal exact matches, as mummer finds them.

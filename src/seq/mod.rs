@@ -1,0 +1,13 @@
+//! Residue codes, and the one reader of FASTA and FASTQ.
+
+pub mod alphabet;
+mod blocks;
+mod input;
+mod record;
+
+pub use blocks::Blocks;
+pub use input::Input;
+pub use record::{Block, Record, name_of};
+
+/// The longest sequence that is read, in residues.
+pub const MAX_SEQUENCE_LENGTH: usize = 2_000_000_000;
