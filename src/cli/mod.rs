@@ -1,11 +1,15 @@
 //! The command line: flags to options, progress and exit codes.
 
+mod devices;
 mod engine;
 mod hmmer;
 mod index;
+mod inputs;
 mod mummer;
 mod output;
 mod peer_flags;
+mod scoring;
+mod search;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
@@ -24,7 +28,9 @@ const SINGLE_DASH_COMMANDS: [&str; 2] = ["blastp", "mummer"];
 #[derive(Parser)]
 #[command(name = "seqwave", bin_name = "seqwave", version)]
 enum Command {
+    Search(search::Args),
     Index(index::Args),
+    Devices(devices::Args),
     #[command(flatten)]
     Hmmer(hmmer::Command),
     #[command(flatten)]
@@ -34,6 +40,8 @@ enum Command {
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Search(args) => args.run(),
+            Self::Devices(args) => args.run(),
             Self::Index(args) => args.run(),
             Self::Hmmer(command) => command.run(),
             Self::Mummer(command) => command.run(),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::{Chunk, ChunkBuilder, index_file};
+use super::{Chunk, ChunkBuilder, index_file, stored_bytes};
 use crate::error::{Error, Result};
 use crate::seq::{Block, Blocks, Input, alphabet};
 
@@ -30,6 +30,29 @@ pub(super) fn parse(input: Input) -> Result<Vec<Chunk>> {
         .collect();
     chunks.sort_by_key(|&(order, _)| order);
     chunks.into_iter().map(|(_, chunk)| chunk).collect()
+}
+
+/// Chunks of `records` untitled sequences, each at most `length` long.
+pub(super) fn generate(
+    records: usize,
+    length: impl Fn(usize) -> usize,
+    sequence: impl Fn(usize) -> Vec<u8> + Sync,
+) -> Result<Vec<Chunk>> {
+    let (mut starts, mut bytes) = (vec![0], 0);
+    for record in 0..records {
+        bytes += stored_bytes(length(record));
+        if bytes >= CHUNK_BYTES || record + 1 == records {
+            starts.push(record + 1);
+            bytes = 0;
+        }
+    }
+    let store = Store::new(HEAP_BYTES);
+    let chunk = |records: &[usize]| {
+        let mut builder = ChunkBuilder::default();
+        (records[0]..records[1]).for_each(|record| builder.push(b"", sequence(record)));
+        store.keep(builder.finish())
+    };
+    starts.par_windows(2).map(chunk).collect()
 }
 
 fn encode(block: &Block) -> Result<Chunk> {

@@ -63,6 +63,21 @@ impl Database {
         Ok(Self { file, chunks, len, residues })
     }
 
+    /// A database of `count` untitled sequences for each record, made on all cores. `derive`
+    /// gives one of them from the record's codes and a number below `count`.
+    pub(crate) fn derive(
+        &self,
+        count: usize,
+        derive: impl Fn(&[u8], usize) -> Vec<u8> + Sync,
+    ) -> Result<Self> {
+        let chunks = load::generate(
+            self.len * count,
+            |i| self.length(i / count),
+            |i| derive(self.sequence(i / count), i % count),
+        )?;
+        Self::from_chunks(self.file.clone(), chunks, FinalStop::Keep)
+    }
+
     /// Writes the sequences as an index, which [`Database::open`] maps without parsing.
     pub fn write_index(&self, out: &mut impl std::io::Write) -> Result<()> {
         index_file::write(&self.chunks, out).map_err(Error::Output)

@@ -139,18 +139,26 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         Ok(self.outputs.into_iter().map(|(_, output)| output).collect())
     }
 
-    /// Cuts about `budget` off `piece`.
+    /// Cuts about `budget` off `piece`, and returns that and the rest, last part first. A kernel
+    /// may need several cuts, since it halves only one side of a rectangle at a time.
     fn cut(
         &self,
-        piece: Piece<K::Input>,
+        mut piece: Piece<K::Input>,
         budget: Cost,
         for_gpu: bool,
-    ) -> (Piece<K::Input>, Option<Piece<K::Input>>) {
-        let (first, rest) = self.kernel.split(piece.input, budget.max(1), for_gpu);
-        let first = Piece { place: [&piece.place[..], &[0]].concat(), input: first };
-        let mut place = piece.place;
-        *place.last_mut().expect("a place is never empty") += 1;
-        (first, rest.map(|input| Piece { place, input }))
+    ) -> (Piece<K::Input>, Vec<Piece<K::Input>>) {
+        let mut rests = Vec::new();
+        loop {
+            let (input, rest) = self.kernel.split(piece.input, budget.max(1), for_gpu);
+            let mut place = piece.place;
+            piece = Piece { place: [&place[..], &[0]].concat(), input };
+            let Some(input) = rest else { return (piece, rests) };
+            *place.last_mut().expect("a place is never empty") += 1;
+            rests.push(Piece { place, input });
+            if self.kernel.cost(&piece.input) / 2 <= budget {
+                return (piece, rests);
+            }
+        }
     }
 
     /// Fills the GPUs' free slots, and says whether the CPU should take from the queue too.
@@ -301,13 +309,12 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
             self.cpu_only.extend([piece].into_iter().chain(self.queue.pop_front()));
             return;
         }
-        match self.cut(piece, cost / 2, true) {
-            (first, Some(rest)) => {
-                self.largest_gpu_piece = self.largest_gpu_piece.min(cost / 2);
-                self.queue.push_front(rest);
-                self.queue.push_front(first);
-            }
-            (whole, None) => self.cpu_only.push_back(whole),
+        let (first, rest) = self.cut(piece, cost / 2, true);
+        if rest.is_empty() {
+            self.cpu_only.push_back(first);
+        } else {
+            self.largest_gpu_piece = self.largest_gpu_piece.min(cost / 2);
+            rest.into_iter().chain([first]).for_each(|piece| self.queue.push_front(piece));
         }
     }
 }

@@ -21,7 +21,7 @@ pub use options::{Device, EngineOptions, Verify};
 pub use pass::Pass;
 
 use crate::error::{Error, Result};
-use crate::gpu::Adapter;
+use crate::gpu::{Adapter, Capabilities};
 use dispatch::Turns;
 use tally::Tally;
 use worker::Worker;
@@ -81,6 +81,17 @@ impl Engine {
         self.level
     }
 
+    pub(crate) fn instruction_set(&self) -> String {
+        format!("{:?}", self.level).chars().take_while(|&c| c != '(').collect()
+    }
+
+    /// The names of the kernels that the GPUs have run, or `None` if any has had a fault.
+    pub(crate) fn kernels_run_on_gpus(&self) -> Option<Vec<&'static str>> {
+        let workers = self.open_workers();
+        let is_sound = !workers.is_empty() && workers.iter().all(Worker::is_faultless);
+        is_sound.then(|| workers.iter().flat_map(Worker::kernels).collect())
+    }
+
     pub(crate) fn verifies_all(&self) -> bool {
         self.options.verify == Verify::All
     }
@@ -102,6 +113,18 @@ impl Engine {
             let (workers, options) = (self.workers.clone(), self.options.clone());
             std::thread::spawn(move || _ = workers.set(Worker::open_all(&options)));
         }
+    }
+
+    /// The size of the parts, at most `wanted`, into which a job should cut data of which a GPU
+    /// holds `room`. Waits for GPUs that are being opened. Every part is another pass over the
+    /// work, so under `auto` a GPU that needs more than twice as many is not catered for.
+    pub(crate) fn part_size(&self, wanted: usize, room: impl Fn(&Capabilities) -> usize) -> usize {
+        if self.opening.load(Relaxed) {
+            self.workers.wait();
+        }
+        let least = if self.options.device == Device::Auto { wanted / 2 } else { 0 };
+        let rooms = self.open_workers().iter().map(|worker| room(&worker.gpu.capabilities()));
+        rooms.filter(|&room| room >= least).fold(wanted, usize::min)
     }
 
     /// Times a stage of a job for the report.

@@ -1,6 +1,6 @@
 //! A GPU as the engine sees it: how fast it is, how busy, and whether it can be trusted.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -22,7 +22,7 @@ pub(super) struct Worker {
     pub gpu: Arc<Gpu>,
     in_flight: AtomicUsize,
     /// For each kernel, the cost that takes about `PIECE_TIME`.
-    budgets: Mutex<HashMap<&'static str, Cost>>,
+    budgets: Mutex<BTreeMap<&'static str, Cost>>,
     retired: AtomicBool,
     distrusted: AtomicBool,
     warned: AtomicBool,
@@ -65,6 +65,15 @@ impl Worker {
         !self.retired.load(SeqCst)
     }
 
+    pub fn is_faultless(&self) -> bool {
+        self.is_usable() && !self.warned.load(SeqCst)
+    }
+
+    /// The kernels that have finished a piece here.
+    pub fn kernels(&self) -> Vec<&'static str> {
+        self.budgets.lock().unwrap().keys().copied().collect()
+    }
+
     pub fn is_distrusted(&self) -> bool {
         self.distrusted.load(SeqCst)
     }
@@ -77,7 +86,7 @@ impl Worker {
     pub fn budget(&self, kernel: &'static str) -> Cost {
         // A first piece is safe for a GPU as fast as a tenth of a CPU core.
         let first = if self.gpu.capabilities().software { 1_000_000 } else { 150_000_000 };
-        *self.budgets.lock().unwrap().entry(kernel).or_insert(first)
+        self.budgets.lock().unwrap().get(kernel).copied().unwrap_or(first)
     }
 
     /// How many CPU cores the GPU is worth on `kernel`, as far as is known.
@@ -88,13 +97,10 @@ impl Worker {
     pub fn record_speed(&self, kernel: &'static str, cost: Cost, busy: Duration) {
         // Growth is limited, since pieces that end together make one of them look instant.
         let fitting = (cost as f64 * PIECE_TIME.div_duration_f64(busy).min(16.0)) as Cost;
-        self.budgets.lock().unwrap().entry(kernel).and_modify(|budget| {
-            *budget = if busy > PIECE_TIME.mul_f64(1.5) && cost > *budget / 2 || busy > PIECE_TIME_LIMIT {
-                fitting.max(*budget / 4).min(*budget)
-            } else {
-                fitting.max(*budget)
-            };
-        });
+        let budget = self.budget(kernel);
+        let was_slow = busy > PIECE_TIME.mul_f64(1.5) && cost > budget / 2 || busy > PIECE_TIME_LIMIT;
+        let budget = if was_slow { fitting.clamp(budget / 4, budget) } else { fitting.max(budget) };
+        self.budgets.lock().unwrap().insert(kernel, budget);
     }
 
     /// Makes the device less likely to fail that way again, or gives it up.

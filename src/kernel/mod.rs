@@ -1,4 +1,7 @@
 //! The kernels. Each has a scalar reference, a SIMD version and a shader.
 
 pub mod profile;
+pub mod scan;
+pub mod smith_waterman;
 pub mod tree_walk;
+pub mod wavefront;

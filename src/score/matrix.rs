@@ -7,14 +7,14 @@ use super::Gaps;
 use super::published::{LETTERS, MATRICES};
 use crate::error::{Error, Result};
 use crate::seq::Input;
-use crate::seq::alphabet::{CODES, FINAL_STOP, STOP, code, letter};
+use crate::seq::alphabet::{CODES, FINAL_STOP, STOP, bases, code, letter};
 
-/// The score of each pair of residues, from -127 to 127.
+/// The score of each pair of residues. Users' scores are from -127 to 127.
 #[derive(Clone, Debug)]
 pub struct Matrix {
     name: String,
-    /// By query code, then target code. Codes that are no residue score `i8::MIN`.
-    scores: [[i8; CODES]; CODES],
+    /// By query code, then target code. Codes that are no residue score `i16::MIN`.
+    scores: [[i16; CODES]; CODES],
 }
 
 impl Matrix {
@@ -42,26 +42,20 @@ impl Matrix {
     /// Scores for DNA and RNA. As in blastn, IUPAC codes that share a base score the rounded mean
     /// over the bases of the vaguer one. Other letters count as N.
     pub fn nucleotide(reward: i8, penalty: i8) -> Self {
-        // A letter's place here is its set of bases, one bit each for A, C, G and T.
-        const BY_BASES: &[u8] = b"-ACMGRSVTWYHKDBN";
-        let bases = |code: u8| {
-            let letter = if letter(code) == b'U' { b'T' } else { letter(code) };
-            BY_BASES.iter().position(|&known| known == letter).unwrap_or(15)
-        };
         Self::from_fn(&format!("match {reward}, mismatch {penalty}"), |a, b| {
             let (a, b) = (bases(a), bases(b));
             let choices = f64::from(a.count_ones().max(b.count_ones()));
             let mean = (f64::from(reward) + (choices - 1.0) * f64::from(penalty)) / choices;
-            if a & b == 0 { penalty } else { mean.round() as i8 }
+            if a & b == 0 { penalty.into() } else { mean.round() as i16 }
         })
     }
 
     /// A matrix from the scores of codes 1 to [`STOP`].
-    pub(crate) fn from_fn(name: &str, mut score: impl FnMut(u8, u8) -> i8) -> Self {
-        let mut scores = [[i8::MIN; CODES]; CODES];
+    pub(crate) fn from_fn(name: &str, mut score: impl FnMut(u8, u8) -> i16) -> Self {
+        let mut scores = [[i16::MIN; CODES]; CODES];
         for a in 1..=STOP {
             let row = &mut scores[usize::from(a)];
-            (1..=STOP).for_each(|b| row[usize::from(b)] = score(a, b).max(-i8::MAX));
+            (1..=STOP).for_each(|b| row[usize::from(b)] = score(a, b));
             row[usize::from(FINAL_STOP)] = row[usize::from(STOP)];
         }
         scores[usize::from(FINAL_STOP)] = scores[usize::from(STOP)];
@@ -85,7 +79,7 @@ impl Matrix {
         };
         let pairs = (0..letters.len()).flat_map(|a| (0..letters.len()).map(move |b| (a, b)));
         let lowest = pairs.map(|(a, b)| score(a, b)).min().unwrap_or(0);
-        Self::from_fn(name, |a, b| place(a).zip(place(b)).map_or(lowest, |(a, b)| score(a, b)))
+        Self::from_fn(name, |a, b| place(a).zip(place(b)).map_or(lowest, |(a, b)| score(a, b)).into())
     }
 
     fn parse(file: &str, text: &str) -> Result<Self, String> {
@@ -140,13 +134,7 @@ impl Matrix {
 
     #[inline]
     pub(crate) fn score(&self, query: u8, target: u8) -> i32 {
-        self.row(query)[usize::from(target) % CODES].into()
-    }
-
-    /// The scores of a query code against every target code.
-    #[inline]
-    pub(crate) fn row(&self, query: u8) -> &[i8; CODES] {
-        &self.scores[usize::from(query) % CODES]
+        self.scores[usize::from(query) % CODES][usize::from(target) % CODES].into()
     }
 
     pub(crate) fn highest(&self) -> i32 {

@@ -6,7 +6,7 @@ mod published;
 mod statistics;
 
 pub use matrix::Matrix;
-pub use statistics::Statistics;
+pub use statistics::{DatabaseSize, QueryStatistics, Statistics};
 
 use crate::error::{Error, Result};
 
@@ -43,6 +43,12 @@ impl Scoring {
             return Err(Error::Options(format!("gap costs must be from 0 to {}", Gaps::MAX)));
         }
         Ok(Self { matrix, gaps })
+    }
+
+    /// The same scores with query and target swapped.
+    pub(crate) fn transposed(&self) -> Self {
+        let matrix = Matrix::from_fn(self.matrix.name(), |a, b| self.matrix.score(b, a) as i16);
+        Self { matrix, gaps: self.gaps }
     }
 }
 

@@ -2,3 +2,12 @@
 
 pub mod hmmer;
 pub mod mummer;
+pub mod sequences;
+
+use crate::engine::Engine;
+use crate::error::Result;
+
+/// Runs every kernel on a small input.
+pub fn self_test(engine: &Engine) -> Result<()> {
+    sequences::self_test(engine)
+}

@@ -21,12 +21,27 @@ pub const fn letter(code: u8) -> u8 {
     if code >= STOP { b'*' } else { code | 64 }
 }
 
+/// A letter's place here is its set of bases, one bit each for A, C, G and T.
+const IUPAC: &[u8; 16] = b"-ACMGRSVTWYHKDBN";
+
+/// The bases that a nucleotide's code may stand for. Letters that are no IUPAC code count as N.
+pub fn bases(code: u8) -> u8 {
+    let letter = if letter(code) == b'U' { b'T' } else { letter(code) };
+    IUPAC.iter().position(|&known| known == letter).unwrap_or(15) as u8
+}
+
+/// The code for a set of bases that is not empty.
+pub fn of_bases(bases: u8) -> u8 {
+    code(IUPAC[usize::from(bases)])
+}
+
 /// What a set of sequences is made of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Molecule {
     /// Amino acids.
     Protein,
     /// DNA or RNA.
+    #[value(alias = "dna")]
     Nucleotide,
 }
 

@@ -161,8 +161,10 @@ impl Record<'_> {
                 _ if byte.is_ascii_alphabetic() || byte == b'*' || keep.contains(&byte) => out.push(byte),
                 b' ' | b'\t' | b'0'..=b'9' | b'-' | b'.' => {}
                 b'>' => {
-                    return Err(self
-                        .error(line, "a '>' that does not begin its line; a header needs a line of its own"));
+                    return Err(self.error(
+                        line,
+                        "a '>' that does not begin its line; a header needs a line of its own",
+                    ));
                 }
                 _ => return Err(self.error(line, &format!("'{}' is not a residue", byte.escape_ascii()))),
             }

@@ -1,0 +1,211 @@
+//! BLAST's tab-separated table, with its column names.
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+
+use super::{Context, Format, numbers};
+use crate::hit::{Alignment, GAP, Hit, QueryHits};
+
+/// Stands for a bit score or an E-value where there are no statistics.
+const UNKNOWN: &str = "NA";
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Column {
+    #[value(alias = "qacc", alias = "qaccver")]
+    Qseqid,
+    #[value(alias = "sacc", alias = "saccver")]
+    Sseqid,
+    Qtitle,
+    #[value(alias = "salltitles")]
+    Stitle,
+    Qlen,
+    Slen,
+    Score,
+    Bitscore,
+    Evalue,
+    Qstart,
+    Qend,
+    Sstart,
+    Send,
+    Length,
+    Pident,
+    Nident,
+    Mismatch,
+    Positive,
+    Ppos,
+    Gapopen,
+    Gaps,
+    Qframe,
+    Sframe,
+    Frames,
+    Sstrand,
+    Qcovs,
+    Qcovhsp,
+    Qseq,
+    Sseq,
+    Btop,
+    Cigar,
+}
+
+use Column::*;
+
+const STANDARD: [Column; 12] =
+    [Qseqid, Sseqid, Pident, Length, Mismatch, Gapopen, Qstart, Qend, Sstart, Send, Evalue, Bitscore];
+
+#[derive(Clone, Debug)]
+pub struct Tabular {
+    columns: Vec<Column>,
+}
+
+impl Default for Tabular {
+    fn default() -> Self {
+        Self { columns: STANDARD.into() }
+    }
+}
+
+impl std::str::FromStr for Tabular {
+    type Err = String;
+
+    /// Names parted by commas or spaces. `std` stands for the 12 default columns.
+    fn from_str(names: &str) -> Result<Self, String> {
+        let mut columns = Vec::new();
+        for name in names.split([',', ' ']).filter(|name| !name.is_empty()) {
+            if name == "std" {
+                columns.extend(STANDARD);
+                continue;
+            }
+            columns.push(Column::from_str(name, true).map_err(|_| {
+                let known =
+                    Column::value_variants().iter().map(|column| format!("{column:?}").to_lowercase());
+                format!("there is no column {name}; there are std, {}", known.collect::<Vec<_>>().join(", "))
+            })?);
+        }
+        Ok(if columns.is_empty() { Self::default() } else { Self { columns } })
+    }
+}
+
+impl Format for Tabular {
+    fn needs_alignments(&self) -> bool {
+        !self
+            .columns
+            .iter()
+            .all(|c| [Qseqid, Sseqid, Qtitle, Stitle, Qlen, Slen, Score, Bitscore, Evalue].contains(c))
+    }
+
+    fn write_query(&self, out: &mut Vec<u8>, context: Context, result: &QueryHits) -> io::Result<()> {
+        for same_target in result.hits.chunk_by(|a, b| a.target == b.target) {
+            let covered = if self.columns.contains(&Qcovs) { covered(same_target) } else { 0 };
+            for hit in same_target {
+                let row = Row { context, query: result.query, hit, covered };
+                for &column in &self.columns {
+                    row.write(out, column)?;
+                    out.push(b'\t');
+                }
+                out.pop();
+                out.push(b'\n');
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The query positions in any of `hits`.
+fn covered(hits: &[Hit]) -> usize {
+    let mut ranges: Vec<_> =
+        hits.iter().filter_map(|hit| Some(hit.alignment.as_ref()?.query.range.clone())).collect();
+    ranges.sort_unstable_by_key(|range| range.start);
+    let add = |(sum, end): (usize, usize), range: std::ops::Range<usize>| {
+        (sum + range.end.saturating_sub(range.start.max(end)), end.max(range.end))
+    };
+    ranges.into_iter().fold((0, 0), add).0
+}
+
+struct Row<'a> {
+    context: Context<'a>,
+    query: usize,
+    hit: &'a Hit,
+    covered: usize,
+}
+
+impl Row<'_> {
+    fn write(&self, out: &mut Vec<u8>, column: Column) -> io::Result<()> {
+        let Self { context: Context { queries, targets, scoring }, query, hit, covered } = *self;
+        let alignment = || hit.alignment.as_ref().expect("the format asked for alignments");
+        let share = |count: usize| 100.0 * count as f64 / alignment().length().max(1) as f64;
+        // A tab in a title would add a column.
+        let title = |title: &[u8]| {
+            title.iter().map(|&byte| if byte == b'\t' { b' ' } else { byte }).collect::<Vec<_>>()
+        };
+        // BLAST gives a protein frame 1 against another protein, and 0 against a translation.
+        let frames = || match (alignment().query.frame, alignment().target.frame) {
+            (0, 0) => (1, 1),
+            frames => frames,
+        };
+        match column {
+            Qseqid => out.write_all(queries.name(query)),
+            Sseqid => out.write_all(targets.name(hit.target)),
+            Qtitle => out.write_all(&title(queries.title(query))),
+            Stitle => out.write_all(&title(targets.title(hit.target))),
+            Qlen => write!(out, "{}", queries.length(query)),
+            Slen => write!(out, "{}", targets.length(hit.target)),
+            Score => write!(out, "{}", hit.score),
+            Bitscore => write!(out, "{}", hit.significance.map_or(UNKNOWN.into(), |s| numbers::bits(s.bits))),
+            Evalue => {
+                write!(out, "{}", hit.significance.map_or(UNKNOWN.into(), |s| numbers::evalue(s.evalue, 2)))
+            }
+            Qstart => write!(out, "{}", alignment().query.ends().0),
+            Qend => write!(out, "{}", alignment().query.ends().1),
+            Sstart => write!(out, "{}", alignment().target.ends().0),
+            Send => write!(out, "{}", alignment().target.ends().1),
+            Length => write!(out, "{}", alignment().length()),
+            Pident => write!(out, "{:.3}", share(alignment().identities())),
+            Nident => write!(out, "{}", alignment().identities()),
+            Mismatch => {
+                write!(out, "{}", alignment().length() - alignment().identities() - alignment().gaps())
+            }
+            Positive => write!(out, "{}", alignment().positives(scoring)),
+            Ppos => write!(out, "{:.2}", share(alignment().positives(scoring))),
+            Gapopen => write!(out, "{}", alignment().gap_openings()),
+            Gaps => write!(out, "{}", alignment().gaps()),
+            Qframe => write!(out, "{}", frames().0),
+            Sframe => write!(out, "{}", frames().1),
+            Frames => write!(out, "{}/{}", frames().0, frames().1),
+            Sstrand => {
+                write!(out, "{}", ["minus", "N/A", "plus"][(alignment().target.frame.signum() + 1) as usize])
+            }
+            Qcovs => write!(out, "{}", numbers::percent(covered, queries.length(query))),
+            Qcovhsp => {
+                write!(out, "{}", numbers::percent(alignment().query.range.len(), queries.length(query)))
+            }
+            Qseq => out.write_all(&alignment().query.row),
+            Sseq => out.write_all(&alignment().target.row),
+            Btop => write_btop(out, alignment()),
+            Cigar => write_cigar(out, alignment()),
+        }
+    }
+}
+
+/// BLAST's trace-back operations: the length of each run of identities, and every other column.
+fn write_btop(out: &mut Vec<u8>, alignment: &Alignment) -> io::Result<()> {
+    let columns: Vec<_> = alignment.columns().collect();
+    columns.chunk_by(|a, b| a.0 == a.1 && b.0 == b.1).try_for_each(|run| match run[0] {
+        (query, target) if query == target => write!(out, "{}", run.len()),
+        (query, target) => out.write_all(&[query, target]),
+    })
+}
+
+/// Runs of M (a pair), I (a residue of the query alone) and D (one of the target alone).
+pub fn write_cigar(out: &mut Vec<u8>, alignment: &Alignment) -> io::Result<()> {
+    let operation = |(query, target)| {
+        if target == GAP {
+            b'I'
+        } else if query == GAP {
+            b'D'
+        } else {
+            b'M'
+        }
+    };
+    let operations: Vec<_> = alignment.columns().map(operation).collect();
+    operations.chunk_by(u8::eq).try_for_each(|run| write!(out, "{}{}", run.len(), char::from(run[0])))
+}

@@ -1,0 +1,69 @@
+//! The cross-check of a GPU's scan.
+
+use fearless_simd::Level;
+
+use super::targets::{Part, SHEET, WITNESS};
+use super::{Input, Output, Scan};
+use crate::engine::{Kernel, Sample};
+use crate::kernel::wavefront::slices::place;
+use crate::kernel::wavefront::{Item, scalar, simd};
+
+/// The pairs of each kind to recompute: kept ones, and any at all, which are mostly rejected.
+const SAMPLE: usize = 4;
+
+pub fn check<'a>(
+    scan: &Scan<'a>,
+    level: Level,
+    input: &Input<'a>,
+    output: &Output,
+    sample: &mut Sample,
+) -> Result<(), String> {
+    let part @ Part { packing, slices, .. } = &input.part;
+    let key = |item: &Item| (item.query, item.place);
+    let mut items = output.items.clone();
+    items.sort_unstable();
+    let find = |items: &[Item], pair| items.binary_search_by_key(&pair, key).ok().map(|i| items[i].score);
+    if items.windows(2).any(|two| key(&two[0]) == key(&two[1])) {
+        return Err("a pair was reported twice".into());
+    }
+
+    // Few rejects should have been kept, so sampling them alone would seldom catch a loss.
+    // Witnesses must all come back.
+    let witnesses: Vec<_> =
+        slices.clone().step_by(SHEET).map(|first| packing.witness(first / SHEET)).collect();
+    let returned = items.iter().filter(|item| witnesses.binary_search(&item.place).is_ok()).count();
+    let missing = witnesses.len() * input.queries.len() - returned;
+    if missing > 0 {
+        return Err(format!("{missing} results are missing"));
+    }
+
+    let suspects: Vec<(u32, u32)> = if sample.is_all() {
+        // The 8-bit sweep settles most pairs. It may be too high, so the rest get the scalar one.
+        let mut ours = scan.cpu(level, input).items;
+        ours.sort_unstable();
+        sample.add_checked(input.queries.len() * part.targets().len());
+        let settled = |item: &Item| item.score < simd::LIMIT && find(&ours, key(item)) == Some(item.score);
+        let unreported = ours.iter().map(key).filter(|&pair| find(&items, pair).is_none());
+        items.iter().filter(|item| !settled(item)).map(key).chain(unreported).collect()
+    } else {
+        let kept = sample.pick(items.len(), SAMPLE).into_iter().map(|i| key(&items[i]));
+        let any = sample.pick(input.queries.len() * slices.len(), SAMPLE).into_iter().map(|i| {
+            let slice = slices.start + i % slices.len();
+            let ordinal = i % packing.slices.targets(slice..slice + 1).len();
+            ((input.queries.start + i / slices.len()) as u32, place(slice, ordinal))
+        });
+        kept.chain(any).collect()
+    };
+    suspects.into_iter().try_for_each(|(query, place)| {
+        let target = part.at(place).expect("places were checked on arrival");
+        let class = if witnesses.binary_search(&place).is_ok() { WITNESS } else { part.class(target) };
+        let score =
+            scalar::score(&scan.model, &scan.queries[query as usize], part.stretch(target)).min(output.limit);
+        let expected = (score >= scan.cutoffs[query as usize][class].min(output.limit)).then_some(score);
+        match find(&items, (query, place)).map(|score| score.min(output.limit)) {
+            found if found == expected => Ok(()),
+            Some(found) => Err(format!("a bound of {found} where the CPU has {score}")),
+            None => Err(format!("a pair with a bound of {score} was dropped")),
+        }
+    })
+}

@@ -1,0 +1,337 @@
+//! The dense scan: an upper bound on the score of every query against every target. It keeps
+//! the pairs whose bound reaches a cut-off, so it loses none whose score does.
+
+mod check;
+mod targets;
+#[cfg(test)]
+mod tests;
+
+use std::ops::{Range, RangeInclusive};
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+pub use targets::{Part, Targets};
+
+use super::wavefront::gpu::{Job, Launch, Variant, WIDTH};
+use super::wavefront::slices::{CLASSES, TARGET_CUTTING};
+use super::wavefront::{Cutting, Item, Model, Query, Recurrence, Stretch, scalar, simd};
+use crate::db::Database;
+use crate::engine::{Cost, Kernel, Pass, Sample, split_range};
+use crate::error::Result;
+use crate::gpu::{Capabilities, Fault, Session, Shader};
+use crate::score::Scoring;
+use targets::{SHEET, Target, WITNESS};
+
+/// Keeps one workgroup's job well under a driver's watchdog.
+const QUERY_CUTTING: Cutting = Cutting { core: 7680 };
+/// The query rows in one input, which fill a GPU with a few sheets of slices.
+const INPUT_ROWS: u64 = 48 << 10;
+/// With less memory than this, a device needs all of it for the tiles' borders.
+const RESIDENT_MEMORY: u64 = 1 << 30;
+
+/// Fewer targets leave so many lanes idle that scoring every pair exactly is faster.
+const FEWEST_TARGETS: usize = 12;
+
+/// The bound of a pair whose score may be anything.
+pub const UNBOUNDED: i32 = i32::MAX;
+
+/// A pair that may reach its cut-off. A pair with a long sequence can come up once for each
+/// piece: every alignment that reaches the cut-off touches the pieces of some candidate, and
+/// scores no more than that candidate's bound.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    pub query: u32,
+    pub target: u32,
+    pub bound: i32,
+    query_piece: u32,
+    target_piece: u32,
+}
+
+impl Candidate {
+    fn new(origin: &Origin, part: &Part, target: Target, bound: i32) -> Self {
+        let (query_piece, target_piece) = (origin.piece, target.piece);
+        let target = part.chunk.first() as u32 + target.record;
+        Self { query: origin.query, target, bound, query_piece, target_piece }
+    }
+
+    pub fn query_range(&self, length: usize) -> Range<usize> {
+        QUERY_CUTTING.range(length, self.query_piece as usize)
+    }
+
+    pub fn target_range(&self, length: usize) -> Range<usize> {
+        TARGET_CUTTING.range(length, self.target_piece as usize)
+    }
+}
+
+/// Which piece of which query some rows are.
+struct Origin {
+    query: u32,
+    piece: u32,
+    residues: u32,
+    is_cut: bool,
+}
+
+pub struct Scan<'a> {
+    model: Model,
+    /// Whether no sum can reach f16's infinity.
+    fits_f16: bool,
+    targets: &'a Targets<'a>,
+    /// These three have an entry for each piece of a query.
+    queries: Vec<Query>,
+    origins: Vec<Origin>,
+    cutoffs: Vec<[i32; CLASSES]>,
+}
+
+pub struct Input<'a> {
+    part: Part<'a>,
+    queries: Range<usize>,
+}
+
+pub struct Output {
+    /// What the sweep reported, witnesses included, and the score from which that is inexact.
+    items: Vec<Item>,
+    limit: i32,
+    candidates: Vec<Candidate>,
+}
+
+impl Recurrence {
+    /// The cost of scanning this many cells.
+    pub fn cost(self, cells: u64) -> Cost {
+        cells / if self == Self::Bound { 48 } else { 20 }
+    }
+
+    /// The bound, unless gaps are so cheap that it would let most pairs through. A few short
+    /// pairs tell how far it lies above the score.
+    pub fn suited_to(scoring: &Scoring, queries: &Database, targets: &Database) -> Self {
+        const PAIRS: usize = 12;
+        let models = [Self::Bound, Self::Exact].map(|recurrence| Model::upper_bound(scoring, recurrence));
+        let pick = |database: &'_ Database, i: usize| -> Vec<u8> {
+            let sequence = database.sequence(i * database.len() / PAIRS);
+            sequence[sequence.len().saturating_sub(200) * i / PAIRS..].iter().take(200).copied().collect()
+        };
+        let [bounds, scores] = models.map(|model| -> i32 {
+            let score = |i: usize| {
+                // Reversed, so that the two are never related.
+                let mut query = pick(queries, i);
+                query.reverse();
+                scalar::score(&model, &Stretch::whole(&query).rows(), Stretch::whole(&pick(targets, i)))
+            };
+            (0..PAIRS).map(score).sum()
+        });
+        if (bounds - scores) * 4 > scores { Self::Exact } else { Self::Bound }
+    }
+}
+
+impl<'a> Scan<'a> {
+    /// Candidates will number `queries` from 0. Every cut-off is 1 until it is set.
+    pub fn new(
+        queries: &[&[u8]],
+        targets: &'a Targets<'a>,
+        scoring: &Scoring,
+        recurrence: Recurrence,
+    ) -> Self {
+        let (mut rows, mut origins) = (Vec::new(), Vec::new());
+        for (query, sequence) in (0..).zip(queries) {
+            let pieces = QUERY_CUTTING.pieces(sequence.len());
+            for piece in 0..pieces {
+                let stretch = QUERY_CUTTING.piece(sequence, piece);
+                rows.push(stretch.rows());
+                origins.push(Origin {
+                    query,
+                    piece: piece as u32,
+                    residues: stretch.codes.len() as u32,
+                    is_cut: pieces > 1,
+                });
+            }
+        }
+        let highest = scoring.matrix.highest() as i64;
+        let longest = rows.iter().map(|query| query.rows.len()).max().unwrap_or(0) as i64;
+        let mut cutoffs = vec![[1; CLASSES]; rows.len()];
+        cutoffs.iter_mut().for_each(|cutoffs| cutoffs[WITNESS] = i32::MIN);
+        Self {
+            model: Model::upper_bound(scoring, recurrence),
+            // Rounding at most doubles a step, and swallows one below 16 from 32768 on.
+            fits_f16: highest < 16 || 2 * highest * longest < 48_000,
+            targets,
+            queries: rows,
+            origins,
+            cutoffs,
+        }
+    }
+
+    /// `cutoff` gives the least score that matters for a query against a target of any of some lengths.
+    pub fn set_cutoffs(&mut self, cutoff: impl Fn(usize, RangeInclusive<usize>) -> i32 + Sync) {
+        let (classes, head_start) = (&self.targets.classes, self.model.head_start());
+        self.cutoffs.par_iter_mut().zip(&self.origins).for_each(|(cutoffs, origin)| {
+            for (class, lengths) in classes {
+                // Past the head start, a piece says nothing about the next one.
+                let is_cut = origin.is_cut || TARGET_CUTTING.pieces(*lengths.end()) > 1;
+                let highest = if is_cut { head_start } else { i32::MAX };
+                cutoffs[*class] = cutoff(origin.query as usize, lengths.clone()).clamp(1, highest);
+            }
+        });
+    }
+
+    /// The candidates in `parts` of the targets. Which pairs below their cut-offs are among them
+    /// differs between back ends.
+    pub fn run(&self, pass: &Pass, parts: &[Part<'a>]) -> Result<Vec<Candidate>> {
+        let pieces = |part: &Part| part.targets().len();
+        if parts.iter().map(pieces).sum::<usize>() < FEWEST_TARGETS {
+            return Ok(parts.iter().flat_map(|part| self.every_pair(part)).collect());
+        }
+        let mut inputs = Vec::new();
+        let mut rest = Some(0..self.queries.len()).filter(|all| !all.is_empty());
+        while let Some(queries) = rest {
+            let first;
+            (first, rest) = split_range(queries, INPUT_ROWS, |query| self.queries[query].rows.len() as u64);
+            inputs.extend(parts.iter().map(|part| Input { part: part.clone(), queries: first.clone() }));
+        }
+        let candidates: Vec<_> =
+            pass.run(self, inputs)?.into_iter().flat_map(|output| output.candidates).collect();
+        pass.engine().count("pairs that passed the scan", candidates.len());
+        Ok(candidates)
+    }
+
+    fn every_pair(&self, part: &Part) -> Vec<Candidate> {
+        let targets = part.targets();
+        let pairs =
+            self.origins.iter().flat_map(|origin| targets.iter().map(move |&target| (origin, target)));
+        pairs.map(|(origin, target)| Candidate::new(origin, part, target, UNBOUNDED)).collect()
+    }
+
+    fn rows(&self, queries: &Range<usize>) -> u64 {
+        self.origins[queries.clone()].iter().map(|origin| u64::from(origin.residues)).sum()
+    }
+
+    fn variant(&self, capabilities: &Capabilities) -> Variant<'_> {
+        Variant::new(&self.model, capabilities, self.fits_f16)
+    }
+
+    /// Turns what a sweep reported into candidates. `None` if it names a pair outside `input`.
+    fn output(&self, input: &Input, items: Vec<Item>, limit: i32) -> Option<Output> {
+        let part = &input.part;
+        let mut candidates = Vec::with_capacity(items.len());
+        for item in &items {
+            let query = Some(item.query as usize).filter(|query| input.queries.contains(query))?;
+            let (origin, target) = (&self.origins[query], part.at(item.place)?);
+            let is_cut =
+                origin.is_cut || TARGET_CUTTING.pieces(part.chunk.length(target.record as usize)) > 1;
+            let is_unbounded = item.score >= limit || is_cut && item.score >= self.model.head_start();
+            if is_unbounded || item.score >= self.cutoffs[query][part.class(target)] {
+                let bound = if is_unbounded { UNBOUNDED } else { item.score };
+                candidates.push(Candidate::new(origin, part, target, bound));
+            }
+        }
+        Some(Output { items, limit, candidates })
+    }
+}
+
+impl<'a> Kernel for Scan<'a> {
+    type Input = Input<'a>;
+    type Output = Output;
+    const LEADS: bool = true;
+
+    fn name(&self) -> &'static str {
+        match self.model.recurrence {
+            Recurrence::Bound => "score-bound",
+            Recurrence::Exact => "exact-scan",
+        }
+    }
+
+    fn cost(&self, input: &Input<'a>) -> Cost {
+        self.model.recurrence.cost(self.cells(input))
+    }
+
+    fn cells(&self, input: &Input<'a>) -> u64 {
+        self.rows(&input.queries) * (input.part.slices.len() as f64 * input.part.packing.fill) as u64
+    }
+
+    fn split(&self, input: Input<'a>, budget: Cost, _: bool) -> (Input<'a>, Option<Input<'a>>) {
+        let share = budget as f64 / self.cost(&input).max(1) as f64;
+        let Input { part: Part { chunk, packing, slices }, queries } = input;
+        let with =
+            |slices, queries| Input { part: Part { chunk, packing: packing.clone(), slices }, queries };
+        if slices.len() > SHEET {
+            // A small rest would leave most of a GPU idle.
+            let share = if share > 0.75 { 1.0 } else { share };
+            let cut = slices.start + ((slices.len() as f64 * share) as usize).max(1).next_multiple_of(SHEET);
+            let rest = (cut < slices.end).then(|| with(cut..slices.end, queries.clone()));
+            return (with(slices.start..cut.min(slices.end), queries), rest);
+        }
+        let rows = (self.rows(&queries) as f64 * share) as u64;
+        let (first, rest) = split_range(queries, rows, |query| self.origins[query].residues.into());
+        (with(slices.clone(), first), rest.map(|rest| with(slices, rest)))
+    }
+
+    fn cpu(&self, level: Level, input: &Input<'a>) -> Output {
+        let part = &input.part;
+        let range = input.queries.clone();
+        let queries = simd::Queries {
+            first: range.start,
+            queries: &self.queries[range.clone()],
+            cutoffs: &self.cutoffs[range],
+        };
+        let width = simd::width(level);
+        let (mut words, mut items) = (Vec::new(), Vec::new());
+        for first in part.slices.clone().step_by(width) {
+            words.clear();
+            part.gather(first..first + width, width, &mut words);
+            simd::sweep(level, &self.model, queries, first, &words, &mut items);
+        }
+        self.output(input, items, simd::LIMIT).expect("the sweep reports only what it was given")
+    }
+
+    fn shaders(&self, capabilities: &Capabilities, _: &Input<'a>) -> Option<Vec<Shader>> {
+        Some(vec![self.variant(capabilities).shader(self.name())])
+    }
+
+    fn gpu(&self, session: &mut Session, input: &Input<'a>) -> Result<Output, Fault> {
+        let part @ Part { packing, slices, .. } = &input.part;
+        let capabilities = session.capabilities();
+        let steps = packing.slices.steps();
+        let upload = |slices: Range<usize>| {
+            let mut words = Vec::new();
+            part.gather(slices, WIDTH, &mut words);
+            session.upload(&words)
+        };
+        // A chunk that holds a chromosome is too large to send as a whole.
+        let stays =
+            capabilities.memory_bytes >= RESIDENT_MEMORY && packing.slices.len() * steps * 4 <= 64 << 20;
+        let (words, origin) = if stays {
+            (session.resident(&packing.residence, "slices", || upload(0..packing.slices.len()))?, 0)
+        } else {
+            (upload(slices.clone())?, slices.start)
+        };
+        let variant = self.variant(&capabilities);
+        let mut tiles = variant.tiles();
+        let bands = tiles.add(&self.queries[input.queries.clone()], 0);
+        let sheets = slices.clone().step_by(WIDTH);
+        let jobs = sheets.flat_map(|first| {
+            bands.iter().map(move |band| Job::new(band, first, (first - origin) * steps, steps))
+        });
+        let pairs = input.queries.len() * part.targets().len();
+        let launch = Launch {
+            tiles: &tiles,
+            jobs: jobs.collect(),
+            words,
+            cutoffs: self.cutoffs[input.queries.clone()].as_flattened(),
+            classes: CLASSES,
+            capacity: pairs.min((pairs / 8).clamp(1 << 16, 1 << 20)),
+        };
+        let mut items = variant.run(self.name(), session, launch)?;
+        items.iter_mut().for_each(|item| item.query = item.query.wrapping_add(input.queries.start as u32));
+        self.output(input, items, variant.limit())
+            .ok_or(Fault::Garbled("a result for a pair that was not sent".into()))
+    }
+
+    fn check(
+        &self,
+        level: Level,
+        input: &Input<'a>,
+        output: &Output,
+        sample: &mut Sample,
+    ) -> Result<(), String> {
+        check::check(self, level, input, output, sample)
+    }
+}

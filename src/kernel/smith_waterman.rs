@@ -1,0 +1,190 @@
+//! The exact Smith-Waterman score of chosen pairs.
+
+use std::ops::Range;
+
+use fearless_simd::Level;
+
+use super::wavefront::gpu::{Job, Launch, Variant, WIDTH};
+use super::wavefront::slices::{MAX_STEPS, PLACE_BITS, Slices, words_of};
+use super::wavefront::{Model, Stretch};
+use crate::align::Aligner;
+use crate::engine::{Cost, Kernel, Pass, Sample, split_range};
+use crate::error::Result;
+use crate::gpu::{Capabilities, Fault, Session, Shader};
+use crate::score::Scoring;
+
+/// Longer queries would keep one workgroup busy for too long.
+const LONGEST_GPU_QUERY: usize = 8192;
+/// A workgroup sweeps 32 targets of one query side by side, and idles with many fewer.
+const FEWEST_GPU_TARGETS: usize = 4;
+/// Bounds the residues gathered for one dispatch.
+const MOST_GPU_PAIRS: usize = 50_000;
+
+/// Pairs with the same query should be next to each other.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    pub query: &'a [u8],
+    pub target: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Scored {
+    pub score: i32,
+    /// Whether the CPU has computed it. If not, it must before the score is reported.
+    pub is_checked: bool,
+}
+
+pub struct SmithWaterman<'a> {
+    scoring: &'a Scoring,
+    model: Model,
+    /// Those that suit a GPU come first.
+    pairs: Vec<Pair<'a>>,
+    gpu_pairs: usize,
+    /// The cells before each pair, and in all.
+    cells: Vec<u64>,
+}
+
+fn by_query<'p, 'a>(pairs: &'p [Pair<'a>]) -> impl Iterator<Item = &'p [Pair<'a>]> {
+    pairs.chunk_by(|a, b| std::ptr::eq(a.query, b.query))
+}
+
+impl<'a> SmithWaterman<'a> {
+    /// The score of each pair.
+    pub fn run(pass: &Pass, scoring: &'a Scoring, pairs: &[Pair<'a>]) -> Result<Vec<Scored>> {
+        let (kernel, order) = Self::new(scoring, pairs);
+        let inputs = [0..kernel.gpu_pairs, kernel.gpu_pairs..pairs.len()];
+        let outputs = pass.run(&kernel, inputs.into_iter().filter(|pairs| !pairs.is_empty()))?;
+        let mut scores = vec![Scored { score: 0, is_checked: false }; pairs.len()];
+        order.into_iter().zip(outputs.into_iter().flatten()).for_each(|(i, scored)| scores[i] = scored);
+        pass.engine().count("pairs scored exactly", pairs.len());
+        Ok(scores)
+    }
+
+    /// Also returns where in `pairs` each of the kernel's pairs came from.
+    fn new(scoring: &'a Scoring, pairs: &[Pair<'a>]) -> (Self, Vec<usize>) {
+        let suits_gpu: Vec<bool> = by_query(pairs)
+            .flat_map(|run| {
+                let suits =
+                    (1..=LONGEST_GPU_QUERY).contains(&run[0].query.len()) && run.len() >= FEWEST_GPU_TARGETS;
+                run.iter().map(move |pair| suits && words_of(Stretch::whole(pair.target)) <= MAX_STEPS)
+            })
+            .collect();
+        let (mut order, others): (Vec<_>, Vec<_>) = (0..pairs.len()).partition(|&i| suits_gpu[i]);
+        let gpu_pairs = order.len();
+        order.extend(others);
+        let pairs: Vec<_> = order.iter().map(|&i| pairs[i]).collect();
+        let mut cells = vec![0];
+        for (i, pair) in pairs.iter().enumerate() {
+            cells.push(cells[i] + pair.query.len() as u64 * pair.target.len() as u64);
+        }
+        (Self { scoring, model: Model::exact(scoring), pairs, gpu_pairs, cells }, order)
+    }
+}
+
+impl Kernel for SmithWaterman<'_> {
+    type Input = Range<usize>;
+    type Output = Vec<Scored>;
+
+    fn name(&self) -> &'static str {
+        "smith-waterman"
+    }
+
+    fn cost(&self, input: &Range<usize>) -> Cost {
+        self.cells(input) / 8 + 2000 * input.len() as u64
+    }
+
+    fn cells(&self, input: &Range<usize>) -> u64 {
+        self.cells[input.end] - self.cells[input.start]
+    }
+
+    fn split(&self, input: Range<usize>, budget: Cost, _: bool) -> (Range<usize>, Option<Range<usize>>) {
+        split_range(input, budget, |pair| self.cost(&(pair..pair + 1)).max(budget / MOST_GPU_PAIRS as u64))
+    }
+
+    fn cpu(&self, level: Level, input: &Range<usize>) -> Vec<Scored> {
+        let scores = by_query(&self.pairs[input.clone()]).flat_map(|run| {
+            let aligner = Aligner::new(level, self.scoring, run[0].query);
+            run.iter().map(move |pair| Scored { score: aligner.score(pair.target), is_checked: true })
+        });
+        scores.collect()
+    }
+
+    fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
+        (input.end <= self.gpu_pairs)
+            .then(|| vec![Variant::new(&self.model, capabilities, false).shader(self.name())])
+    }
+
+    fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Scored>, Fault> {
+        let pairs = &self.pairs[input.clone()];
+        let variant = Variant::new(&self.model, &session.capabilities(), false);
+        let (mut tiles, mut jobs, mut words, mut packings) =
+            (variant.tiles(), Vec::new(), Vec::new(), Vec::new());
+        let mut next = 0;
+        for (query, run) in by_query(pairs).enumerate() {
+            let band = tiles.add(&[Stretch::whole(run[0].query).rows()], query).remove(0);
+            let sizes = run.iter().map(|pair| words_of(Stretch::whole(pair.target)));
+            let slices = Slices::pack(sizes.zip(next..), WIDTH);
+            for first in (0..slices.len()).step_by(WIDTH) {
+                jobs.push(Job::new(&band, first, words.len(), slices.steps()));
+                slices.gather(first..first + WIDTH, &mut words, |i, _| (Stretch::whole(pairs[i].target), 0));
+            }
+            packings.push(slices);
+            next += run.len();
+        }
+        let (words, cutoffs) = (session.upload(&words)?, vec![0; packings.len()]);
+        let launch =
+            Launch { tiles: &tiles, jobs, words, cutoffs: &cutoffs, classes: 1, capacity: pairs.len() };
+        let mut scores = vec![None; pairs.len()];
+        for item in variant.run(self.name(), session, launch)? {
+            let slices = packings.get(item.query as usize);
+            if let Some(pair) = slices.and_then(|slices| slices.at(item.place, &(0..1 << (32 - PLACE_BITS))))
+            {
+                scores[pair] = Some(Scored { score: item.score, is_checked: false });
+            }
+        }
+        scores.into_iter().collect::<Option<_>>().ok_or(Fault::Garbled("a score is missing".into()))
+    }
+
+    fn check(
+        &self,
+        level: Level,
+        input: &Range<usize>,
+        output: &Vec<Scored>,
+        sample: &mut Sample,
+    ) -> Result<(), String> {
+        sample.pick(input.len(), 16).into_iter().try_for_each(|i| {
+            let Pair { query, target } = self.pairs[input.start + i];
+            match (output[i].score, Aligner::new(level, self.scoring, query).score(target)) {
+                (found, score) if found == score => Ok(()),
+                (found, score) => Err(format!("a score of {found} where the CPU has {score}")),
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::align::testing::Case;
+    use crate::engine::testing::{gpus, levels, seeded};
+
+    proptest! {
+        #![proptest_config(seeded(12))]
+
+        #[test]
+        fn every_back_end_gives_the_reference_score(seed: u64) {
+            let case = Case::new(seed, [3, 9], [300, 120]);
+            let pairs: Vec<_> = case.pairs().map(|(query, target)| Pair { query, target }).collect();
+            let (kernel, _) = SmithWaterman::new(&case.scoring, &pairs);
+            let input = 0..kernel.gpu_pairs;
+            let expected: Vec<_> = kernel.pairs[input.clone()].iter().map(|p| case.score(p.query, p.target)).collect();
+            let on_cpu = levels().into_iter().map(|level| kernel.cpu(level, &input));
+            let on_gpu = gpus().iter().map(|gpu| kernel.gpu(&mut Session::new(gpu), &input).unwrap());
+            for scores in on_cpu.chain(on_gpu) {
+                prop_assert_eq!(&scores.iter().map(|scored| scored.score).collect::<Vec<_>>(), &expected);
+            }
+        }
+    }
+}

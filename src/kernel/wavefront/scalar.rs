@@ -1,0 +1,72 @@
+//! The plain form of both recurrences, against which the others are tested and checked.
+
+use super::{HOT, Model, Query, Recurrence, Stretch, WARM_UP};
+
+/// What a sweep gives for one query and one target.
+pub fn score(model: &Model, query: &Query, target: Stretch) -> i32 {
+    let lead: &[u8] = if target.is_hot { &[0, 0, 0, HOT] } else { &[] };
+    let columns = [lead, target.codes, &[0; 3]].concat();
+    let warm_columns = if target.is_hot { lead.len() + WARM_UP } else { 0 };
+    let best = match model.recurrence {
+        Recurrence::Bound => bound(model, query, &columns, warm_columns),
+        Recurrence::Exact => exact(model, query, &columns, warm_columns),
+    };
+    best + model.offset()
+}
+
+fn substitution(model: &Model, row: u8, column: u8) -> i32 {
+    model.matrix[usize::from(row)][usize::from(column)].max(i32::MIN / 2)
+}
+
+fn exact(model: &Model, query: &Query, columns: &[u8], warm_columns: usize) -> i32 {
+    let (open, extend) = (model.gaps.first(), model.gaps.extend);
+    let mut left = vec![(0, 0); query.rows.len()];
+    let mut best = 0;
+    for (j, &column) in columns.iter().enumerate() {
+        let (mut diagonal, mut f) = (0, 0);
+        for (i, (&row, (left_h, e))) in query.rows.iter().zip(&mut left).enumerate() {
+            let h = (diagonal + substitution(model, row, column)).max(*e).max(f).max(0);
+            *e = (*e - extend).max(h - open);
+            f = (f - extend).max(h - open);
+            diagonal = std::mem::replace(left_h, h);
+            if i >= query.warm_rows && j >= warm_columns {
+                best = best.max(h);
+            }
+        }
+    }
+    best
+}
+
+/// A block of 2 x 2 cells. In `h01` the first digit is the row and the second the column.
+#[derive(Clone, Copy, Default)]
+struct Block {
+    z: i32,
+    h01: i32,
+    h10: i32,
+    h11: i32,
+}
+
+fn bound(model: &Model, query: &Query, columns: &[u8], warm_columns: usize) -> i32 {
+    let rows = query.rows.as_chunks::<2>().0;
+    let mut lefts = vec![Block::default(); rows.len()];
+    let mut best = 0;
+    for (j, &[c0, c1]) in columns.as_chunks::<2>().0.iter().enumerate() {
+        let (mut up, mut diagonal) = (Block::default(), 0);
+        for (i, (&[r0, r1], left)) in rows.iter().zip(&mut lefts).enumerate() {
+            let gap = left.z.max(up.z);
+            // Every second row of blocks sees every `z` once.
+            if i % 2 == 1 && 2 * i >= query.warm_rows && 2 * j >= warm_columns {
+                best = best.max(gap);
+            }
+            let g = (gap - 2 * model.gaps.extend).max(0);
+            let m00 = diagonal + substitution(model, r0, c0);
+            let m10 = left.h01 + substitution(model, r1, c0);
+            let m01 = up.h10 + substitution(model, r0, c1);
+            let m11 = m00.max(g) + substitution(model, r1, c1);
+            let z = g.max(m00.max(m10).max(m01).max(m11) - model.offset());
+            up = Block { z, h01: m01.max(z), h10: m10.max(z), h11: m11.max(z) };
+            diagonal = std::mem::replace(left, up).h11;
+        }
+    }
+    best
+}

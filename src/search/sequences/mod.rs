@@ -1,0 +1,180 @@
+//! Smith-Waterman search of protein and nucleotide sequences.
+//!
+//! ```
+//! use seqwave::sequences::{Options, search};
+//! use seqwave::{Database, Engine, EngineOptions, FinalStop};
+//!
+//! let engine = Engine::new(EngineOptions::default());
+//! let queries = Database::open("examples/data/queries.fa", FinalStop::Drop)?;
+//! let targets = Database::open("examples/data/proteins.fa", FinalStop::Drop)?;
+//! search(&engine, &queries, &targets, &Options::default(), |results| {
+//!     for result in results {
+//!         println!("query {} has {} hits", result.query, result.hits.len());
+//!     }
+//!     Ok(())
+//! })?;
+//! # Ok::<(), seqwave::Error>(())
+//! ```
+
+mod frames;
+mod loci;
+mod options;
+mod ranking;
+mod self_test;
+
+use std::ops::Range;
+
+pub use options::{Comparison, Filter, Options};
+pub(crate) use self_test::self_test;
+
+use crate::align;
+use crate::db::Database;
+use crate::engine::{Engine, Pass, split_range};
+use crate::error::{Error, Result};
+use crate::hit::QueryHits;
+use crate::kernel::scan::Targets;
+use crate::kernel::wavefront::Recurrence;
+use crate::score::{DatabaseSize, QueryStatistics, Statistics};
+use frames::Frames;
+
+/// Enough query residues to fill a GPU's tiles, and few enough to bound the memory of their hits.
+const BATCH_ROWS: std::ops::RangeInclusive<u64> = 44_000..=128_000;
+/// Against a small database batches grow to this many cells, so that their overhead stays small.
+const BATCH_CELLS: u64 = 400_000_000_000;
+const BATCH_QUERIES: u64 = 1024;
+
+/// Finds exactly the hits that a Smith-Waterman alignment of every query with every target gives.
+/// `sink` gets the results of a few queries at a time, all in the order of `queries`.
+pub fn search(
+    engine: &Engine,
+    queries: &Database,
+    targets: &Database,
+    options: &Options,
+    mut sink: impl FnMut(&mut [QueryHits]) -> Result<()>,
+) -> Result<()> {
+    if !options.reciprocal {
+        return search_one_way(engine, queries, targets, options, sink);
+    }
+    let mut best_queries = Vec::new();
+    if queries.residues() > 0 {
+        search_one_way(engine, targets, queries, &options.reversed(), |results| {
+            best_queries.extend(results.iter().map(|result| result.hits.first().map(|hit| hit.target)));
+            Ok(())
+        })?;
+    }
+    search_one_way(engine, queries, targets, &Options { max_hits: 1, ..options.clone() }, |results| {
+        for QueryHits { query, hits } in &mut *results {
+            hits.truncate(1);
+            hits.retain(|hit| best_queries[hit.target] == Some(*query));
+        }
+        sink(results)
+    })
+}
+
+fn search_one_way(
+    engine: &Engine,
+    queries: &Database,
+    targets: &Database,
+    options: &Options,
+    mut sink: impl FnMut(&mut [QueryHits]) -> Result<()>,
+) -> Result<()> {
+    targets.require_residues()?;
+    let (query_frames, target_frames) = Frames::of(options.comparison);
+    let framed_queries = query_frames.database(queries, &options.genetic_code)?;
+    let framed_targets = target_frames.database(targets, &options.genetic_code)?;
+    let job = Job {
+        options,
+        statistics: options.statistics(),
+        size: DatabaseSize {
+            residues: options.database_size.unwrap_or(targets.residues()) / target_frames.codon() as u64,
+            records: targets.len() as u64,
+        },
+        recurrence: Recurrence::Exact,
+        queries: framed_queries.as_ref().unwrap_or(queries),
+        targets: Targets::new(framed_targets.as_ref().unwrap_or(targets)),
+        query_records: queries,
+        target_records: targets,
+    }
+    .planned(engine)?;
+    engine.batches(
+        job.batches().map(Ok),
+        |pass, queries| job.run(pass, queries.clone()),
+        |_, mut results| engine.timed("writing", || sink(&mut results)),
+    )
+}
+
+/// What the batches of one search share.
+struct Job<'a> {
+    options: &'a Options,
+    statistics: Option<Statistics>,
+    size: DatabaseSize,
+    recurrence: Recurrence,
+    /// What is compared: each strand or frame of each record.
+    queries: &'a Database,
+    targets: Targets<'a>,
+    query_records: &'a Database,
+    target_records: &'a Database,
+}
+
+impl Job<'_> {
+    /// Checks the limits, chooses the recurrence, and tells the engine what is coming.
+    fn planned(mut self, engine: &Engine) -> Result<Self> {
+        let (scoring, targets) = (&self.options.scoring, self.targets.database);
+        let longest = |database: &Database| (0..database.len()).map(|record| database.length(record)).max();
+        let longest_query = longest(self.queries).unwrap_or(0);
+        if !align::fits(scoring, longest_query, longest_query) {
+            let shorter = longest_query.min(longest(targets).unwrap_or(0));
+            if self.options.comparison == Comparison::Protein || !align::fits(scoring, shorter, shorter) {
+                return Err(Error::input(
+                    self.queries.file(),
+                    "the sequences are so long that a score could pass 2^31",
+                ));
+            }
+        }
+        let rows: u64 = self.selected().map(|record| self.rows(record)).sum();
+        let cells = rows.saturating_mul(targets.residues());
+        if self.options.filter != Filter::None && rows > 0 {
+            self.recurrence = Recurrence::suited_to(scoring, self.queries, targets);
+        }
+        engine.expect(self.recurrence.cost(cells));
+        Ok(self)
+    }
+
+    fn selected(&self) -> Range<usize> {
+        self.options.queries.clone().unwrap_or(0..self.query_records.len())
+    }
+
+    /// The numbers in `queries` of the frames of some records.
+    fn frames(&self, records: Range<usize>) -> Range<usize> {
+        let count = Frames::of(self.options.comparison).0.count();
+        records.start * count..records.end * count
+    }
+
+    fn rows(&self, record: usize) -> u64 {
+        self.frames(record..record + 1).map(|frame| self.queries.length(frame) as u64).sum()
+    }
+
+    fn batches(&self) -> impl Iterator<Item = Range<usize>> {
+        let rows = (BATCH_CELLS / self.targets.database.residues().max(1))
+            .clamp(*BATCH_ROWS.start(), *BATCH_ROWS.end());
+        let mut rest = Some(self.selected()).filter(|records| !records.is_empty());
+        std::iter::from_fn(move || {
+            let batch;
+            (batch, rest) =
+                split_range(rest.take()?, rows, |record| self.rows(record).max(rows / BATCH_QUERIES));
+            Some(batch)
+        })
+    }
+
+    fn run(&self, pass: &Pass, records: Range<usize>) -> Result<Vec<QueryHits>> {
+        let hits = match self.options.comparison {
+            Comparison::Protein => ranking::best_hits(self, pass, records.clone())?,
+            _ => loci::all_loci(self, pass, records.clone())?,
+        };
+        Ok(records.zip(hits).map(|(query, hits)| QueryHits { query, hits }).collect())
+    }
+
+    fn query_statistics(&self, query: usize) -> Option<QueryStatistics> {
+        self.statistics.map(|statistics| statistics.for_query(self.queries.length(query), self.size))
+    }
+}

@@ -1,0 +1,221 @@
+//! The best hits of protein queries: scan, score the survivors in falling order of bound, trace back.
+
+use std::cmp::Ordering;
+use std::ops::{Range, RangeInclusive};
+
+use rayon::prelude::*;
+
+use super::Job;
+use crate::align::Aligner;
+use crate::engine::Pass;
+use crate::error::Result;
+use crate::hit::{Hit, Significance};
+use crate::kernel::scan::{Candidate, Scan};
+use crate::kernel::smith_waterman::{Pair, SmithWaterman};
+use crate::score::QueryStatistics;
+
+/// Candidates are scored, and cut-offs raised, once this many wait. Rounds aim at as many.
+const WAITING: usize = 1 << 20;
+/// The most residues in a round, which bounds the packings that are held at once.
+const ROUND_RESIDUES: usize = 512 << 20;
+
+/// A target with its score, or with a bound on it.
+#[derive(Clone, Copy)]
+struct Entry {
+    target: u32,
+    score: i32,
+    /// 0 without statistics.
+    evalue: f64,
+    is_checked: bool,
+}
+
+impl Entry {
+    /// Best first. Among ties BLAST puts the later record first.
+    fn rank(&self, other: &Self) -> Ordering {
+        self.evalue.total_cmp(&other.evalue).then((other.score, other.target).cmp(&(self.score, self.target)))
+    }
+}
+
+/// The search for one query's best targets.
+struct Ranking<'a> {
+    job: &'a Job<'a>,
+    query: &'a [u8],
+    statistics: Option<QueryStatistics>,
+    /// The highest E-value that is looked for.
+    evalue: f64,
+    /// With exact scores, best first.
+    kept: Vec<Entry>,
+    /// With bounds.
+    waiting: Vec<Entry>,
+}
+
+pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Result<Vec<Vec<Hit>>> {
+    // Chance alone gives about as many hits as the E-value says, so there is seldom a need to
+    // look far above `max_hits`. Queries for which that guess was wrong are searched again.
+    let mut guess = 3.0 * job.options.max_hits as f64 + 30.0;
+    let mut rankings: Vec<_> = queries.map(|query| Ranking::new(job, query)).collect();
+    let mut open: Vec<_> = rankings.iter_mut().collect();
+    while !open.is_empty() {
+        let helps = job.statistics.is_some() && guess < job.size.records as f64 / 2.0;
+        let evalue = if helps { guess.min(job.options.evalue) } else { job.options.evalue };
+        for ranking in &mut open {
+            (ranking.evalue, ranking.kept) = (evalue, Vec::new());
+        }
+        rank(job, pass, &mut open)?;
+        open.retain(|ranking| evalue < job.options.evalue && ranking.worst_kept().is_none());
+        guess *= 16.0;
+    }
+    pass.engine().timed("checking and aligning hits", || {
+        rankings.par_iter().map(|ranking| ranking.hits(pass)).collect()
+    })
+}
+
+fn rank<'a>(job: &'a Job<'a>, pass: &Pass, rankings: &mut [&mut Ranking<'a>]) -> Result<()> {
+    let queries: Vec<_> = rankings.iter().map(|ranking| ranking.query).collect();
+    let mut scan = Scan::new(&queries, &job.targets, &job.options.scoring, job.recurrence);
+    let database = job.targets.database;
+    let mean_length = database.residues().div_ceil(database.len() as u64) as usize;
+    // Memory stays bounded even if every pair of the first round is a candidate.
+    let mut residues = 4 * WAITING / queries.len() * mean_length;
+    let (mut cursor, mut waiting) = (job.targets.cursor(), 0);
+    while !cursor.is_done() {
+        if waiting == 0 {
+            scan.set_cutoffs(|query, lengths| rankings[query].cutoff(lengths));
+        }
+        residues = residues.min(ROUND_RESIDUES);
+        let mut candidates = scan.run(pass, &cursor.take(residues))?;
+        residues = residues * 2 * WAITING / candidates.len().max(WAITING / 8);
+        waiting += candidates.len();
+        candidates.par_sort_unstable_by_key(|candidate| candidate.query);
+        rankings.par_iter_mut().enumerate().for_each(|(query, ranking)| {
+            let start =
+                |query: usize| candidates.partition_point(|candidate| (candidate.query as usize) < query);
+            ranking.consider(&candidates[start(query)..start(query + 1)]);
+        });
+        if waiting > WAITING || cursor.is_done() {
+            score_waiting(job, pass, rankings)?;
+            waiting = 0;
+        }
+    }
+    Ok(())
+}
+
+/// Scores the most promising targets first: their scores rule out many of the others.
+fn score_waiting(job: &Job, pass: &Pass, rankings: &mut [&mut Ranking]) -> Result<()> {
+    let mut count = job.options.max_hits.saturating_add(job.options.max_hits / 2 + 16);
+    loop {
+        let chosen: Vec<_> = rankings.par_iter_mut().map(|ranking| ranking.take_promising(count)).collect();
+        let pairs = rankings.iter().zip(&chosen).flat_map(|(ranking, targets)| {
+            targets.iter().map(|&target| Pair {
+                query: ranking.query,
+                target: job.targets.database.sequence(target as usize),
+            })
+        });
+        let pairs: Vec<_> = pairs.collect();
+        if pairs.is_empty() {
+            return Ok(());
+        }
+        let scores = SmithWaterman::run(pass, &job.options.scoring, &pairs)?;
+        let mut rest = &scores[..];
+        let scores: Vec<_> = chosen.iter().filter_map(|targets| rest.split_off(..targets.len())).collect();
+        rankings.par_iter_mut().zip(chosen).zip(scores).for_each(|((ranking, targets), scores)| {
+            let entries = targets.into_iter().zip(scores);
+            let entries = entries.map(|(target, scored)| Entry {
+                is_checked: scored.is_checked,
+                ..ranking.entry(target, scored.score)
+            });
+            let entries: Vec<_> = entries.filter(|entry| ranking.admits(entry)).collect();
+            ranking.keep(entries);
+        });
+        count = count.saturating_mul(8);
+    }
+}
+
+impl<'a> Ranking<'a> {
+    fn new(job: &'a Job<'a>, query: usize) -> Self {
+        let (statistics, query) = (job.query_statistics(query), job.queries.sequence(query));
+        Self { job, query, statistics, evalue: 0.0, kept: Vec::new(), waiting: Vec::new() }
+    }
+
+    fn entry(&self, target: u32, score: i32) -> Entry {
+        let length = self.job.targets.database.length(target as usize);
+        let evalue = self.statistics.map_or(0.0, |statistics| statistics.evalue(score.into(), length));
+        Entry { target, score, evalue, is_checked: false }
+    }
+
+    /// The entry to beat, once the list is full.
+    fn worst_kept(&self) -> Option<&Entry> {
+        self.kept.last().filter(|_| self.kept.len() == self.job.options.max_hits)
+    }
+
+    fn admits(&self, entry: &Entry) -> bool {
+        entry.score > 0
+            && entry.evalue <= self.evalue
+            && self.worst_kept().is_none_or(|worst| entry.rank(worst).is_lt())
+    }
+
+    fn cutoff(&self, lengths: RangeInclusive<usize>) -> i32 {
+        match self.statistics {
+            Some(statistics) => {
+                statistics.cutoff(self.worst_kept().map_or(self.evalue, |worst| worst.evalue), lengths)
+            }
+            None => self.worst_kept().map_or(1, |worst| worst.score),
+        }
+    }
+
+    fn consider(&mut self, candidates: &[Candidate]) {
+        for candidate in candidates {
+            let entry = self.entry(candidate.target, candidate.bound);
+            if self.admits(&entry) {
+                self.waiting.push(entry);
+            }
+        }
+    }
+
+    /// Up to `count` of the waiting targets with the best bounds, each once.
+    fn take_promising(&mut self, count: usize) -> Vec<u32> {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        waiting.retain(|entry| self.admits(entry));
+        if count < waiting.len() {
+            waiting.select_nth_unstable_by(count, Entry::rank);
+            self.waiting = waiting.split_off(count);
+        }
+        let mut targets: Vec<_> = waiting.iter().map(|entry| entry.target).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        targets
+    }
+
+    fn keep(&mut self, entries: Vec<Entry>) {
+        self.kept.extend(entries);
+        self.kept.sort_by(Entry::rank);
+        // The pieces of a long target can bring it up more than once.
+        self.kept.dedup_by_key(|entry| entry.target);
+        self.kept.truncate(self.job.options.max_hits);
+    }
+
+    /// The kept targets as hits. The CPU computes every score that it has not yet.
+    fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
+        let options = self.job.options;
+        let aligner =
+            || std::cell::LazyCell::new(|| Aligner::new(pass.engine().level(), &options.scoring, self.query));
+        pass.engine().count("hits checked", self.kept.len());
+        let hits = self.kept.par_iter().map_init(aligner, |aligner, entry| {
+            let target = self.job.targets.database.sequence(entry.target as usize);
+            let alignment = options.alignments.then(|| aligner.align(target));
+            let score = match &alignment {
+                Some(alignment) => alignment.score,
+                None if entry.is_checked => entry.score,
+                None => aligner.score(target),
+            };
+            pass.confirm(score == entry.score, || {
+                format!("a score of {} where the CPU has {score}", entry.score)
+            })?;
+            let significance = self
+                .statistics
+                .map(|s| Significance { bits: s.statistics.bits(score.into()), evalue: entry.evalue });
+            Ok(Hit { target: entry.target as usize, score, significance, alignment })
+        });
+        hits.collect()
+    }
+}
