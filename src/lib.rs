@@ -23,6 +23,6 @@ pub use error::{Error, Result};
 pub use gpu::FeatureSet;
 pub use hit::{Alignment, Hit, QueryHits, Significance, Span};
 pub use score::{Gaps, Matrix, Scoring};
-pub use search::{hmmer, mummer, sequences};
+pub use search::{dotplot, hmmer, mummer, pairwise, sequences};
 pub use seq::alphabet::Molecule;
 pub use seq::translation::GeneticCode;

@@ -1,5 +1,6 @@
 //! The command line: flags to options, progress and exit codes.
 
+mod blast;
 mod devices;
 mod engine;
 mod hmmer;
@@ -7,6 +8,7 @@ mod index;
 mod inputs;
 mod mummer;
 mod output;
+mod pairs;
 mod peer_flags;
 mod scoring;
 mod search;
@@ -29,6 +31,10 @@ const SINGLE_DASH_COMMANDS: [&str; 2] = ["blastp", "mummer"];
 #[command(name = "seqwave", bin_name = "seqwave", version)]
 enum Command {
     Search(search::Args),
+    #[command(flatten)]
+    Blast(blast::Command),
+    #[command(flatten)]
+    Pairs(pairs::Command),
     Index(index::Args),
     Devices(devices::Args),
     #[command(flatten)]
@@ -41,6 +47,8 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Search(args) => args.run(),
+            Self::Blast(command) => command.run(),
+            Self::Pairs(command) => command.run(),
             Self::Devices(args) => args.run(),
             Self::Index(args) => args.run(),
             Self::Hmmer(command) => command.run(),

@@ -1,9 +1,13 @@
 //! Writers, one for each output format.
 
+pub mod blast;
 pub mod hmmer;
 pub mod mummer;
 mod numbers;
+pub mod paf;
 pub mod pairwise;
+pub mod plot;
+pub mod sam;
 pub mod tabular;
 
 use std::io::{self, Write};

@@ -1,7 +1,9 @@
 //! One pipeline for each job.
 
+pub mod dotplot;
 pub mod hmmer;
 pub mod mummer;
+pub mod pairwise;
 pub mod sequences;
 
 use crate::engine::Engine;

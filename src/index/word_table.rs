@@ -1,0 +1,1 @@
+//! The neighbourhood table of the queries' words.

@@ -1,0 +1,1 @@
+//! The word filter: hitting and reduction.

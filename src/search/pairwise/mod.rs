@@ -1,0 +1,1 @@
+//! Optimal alignment of given pairs of sequences.
