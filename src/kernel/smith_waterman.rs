@@ -1,20 +1,21 @@
 //! The exact Smith-Waterman score of chosen pairs.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use fearless_simd::Level;
 
 use super::wavefront::gpu::{Job, Launch, Variant, WIDTH};
-use super::wavefront::slices::{MAX_STEPS, PLACE_BITS, Slices, words_of};
-use super::wavefront::{Model, Stretch};
+use super::wavefront::slices::{CLASSES, MAX_STEPS, Slices, words_of};
+use super::wavefront::{Model, Stretch, simd};
 use crate::align::Aligner;
 use crate::engine::{Cost, Kernel, Pass, Sample, split_range};
 use crate::error::Result;
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::score::Scoring;
 
-/// Longer queries would keep one workgroup busy for too long.
-const LONGEST_GPU_QUERY: usize = 8192;
+/// Longer queries would keep one workgroup busy for too long, and a sweep's state out of the cache.
+const LONGEST_QUERY: usize = 8192;
 /// A workgroup sweeps 32 targets of one query side by side, and idles with many fewer.
 const FEWEST_GPU_TARGETS: usize = 4;
 /// Bounds the residues gathered for one dispatch.
@@ -37,6 +38,7 @@ pub struct Scored {
 pub struct SmithWaterman<'a> {
     scoring: &'a Scoring,
     model: Model,
+    fits_8_bits: bool,
     /// Those that suit a GPU come first.
     pairs: Vec<Pair<'a>>,
     gpu_pairs: usize,
@@ -65,7 +67,7 @@ impl<'a> SmithWaterman<'a> {
         let suits_gpu: Vec<bool> = by_query(pairs)
             .flat_map(|run| {
                 let suits =
-                    (1..=LONGEST_GPU_QUERY).contains(&run[0].query.len()) && run.len() >= FEWEST_GPU_TARGETS;
+                    (1..=LONGEST_QUERY).contains(&run[0].query.len()) && run.len() >= FEWEST_GPU_TARGETS;
                 run.iter().map(move |pair| suits && words_of(Stretch::whole(pair.target)) <= MAX_STEPS)
             })
             .collect();
@@ -77,7 +79,47 @@ impl<'a> SmithWaterman<'a> {
         for (i, pair) in pairs.iter().enumerate() {
             cells.push(cells[i] + pair.query.len() as u64 * pair.target.len() as u64);
         }
-        (Self { scoring, model: Model::exact(scoring), pairs, gpu_pairs, cells }, order)
+        let fits_8_bits = scoring.gaps.first().max(scoring.matrix.highest()) <= i8::MAX.into();
+        (Self { scoring, model: Model::exact(scoring), fits_8_bits, pairs, gpu_pairs, cells }, order)
+    }
+
+    /// The scores of one query's pairs that the 8-bit sweep gets exactly. It is several times as
+    /// fast as the striped aligner, if there are enough targets to fill its lanes.
+    fn small_scores(&self, level: Level, run: &[Pair]) -> Vec<Option<i32>> {
+        let mut scores = vec![None; run.len()];
+        let width = simd::width(level);
+        let words = |i: usize| words_of(Stretch::whole(run[i].target));
+        // Targets that would leave the lanes two thirds empty stay out.
+        let mut chosen: Vec<_> = (0..run.len()).filter(|&i| words(i) <= MAX_STEPS).collect();
+        chosen.sort_unstable_by_key(|&i| words(i));
+        let mut total: usize = chosen.iter().map(|&i| words(i)).sum();
+        while let Some(longest) = chosen.pop_if(|&mut longest| words(longest) * width > 3 * total) {
+            total -= words(longest);
+        }
+        if chosen.is_empty() || !self.fits_8_bits || run[0].query.len() > LONGEST_QUERY {
+            return scores;
+        }
+        let slices = Slices::pack(chosen.into_iter().map(|i| (words(i), i)), width);
+        let queries = simd::Queries {
+            first: 0,
+            queries: &[Stretch::whole(run[0].query).rows()],
+            cutoffs: &[[0; CLASSES]],
+        };
+        let (mut gathered, mut items) = (Vec::new(), Vec::new());
+        for first in (0..slices.len()).step_by(width) {
+            gathered.clear();
+            slices.gather(first..first + width, &mut gathered, |i, _| (Stretch::whole(run[i].target), 0));
+            simd::sweep(level, &self.model, queries, first, &gathered, &mut items);
+        }
+        items.sort_unstable();
+        for (i, item) in items.iter().enumerate() {
+            let may_have_leaked =
+                i > 0 && items[i - 1].place + 1 == item.place && items[i - 1].score >= simd::LEAK;
+            let pair =
+                slices.at(item.place, &(0..slices.len())).expect("the sweep reports only what it was given");
+            scores[pair] = (item.score < simd::LIMIT && !may_have_leaked).then_some(item.score);
+        }
+        scores
     }
 }
 
@@ -103,10 +145,11 @@ impl Kernel for SmithWaterman<'_> {
 
     fn cpu(&self, level: Level, input: &Range<usize>) -> Vec<Scored> {
         let scores = by_query(&self.pairs[input.clone()]).flat_map(|run| {
-            let aligner = Aligner::new(level, self.scoring, run[0].query);
-            run.iter().map(move |pair| Scored { score: aligner.score(pair.target), is_checked: true })
+            let aligner = LazyCell::new(|| Aligner::new(level, self.scoring, run[0].query));
+            let small = self.small_scores(level, run).into_iter().zip(run);
+            small.map(move |(score, pair)| score.unwrap_or_else(|| aligner.score(pair.target)))
         });
-        scores.collect()
+        scores.map(|score| Scored { score, is_checked: true }).collect()
     }
 
     fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
@@ -137,8 +180,7 @@ impl Kernel for SmithWaterman<'_> {
         let mut scores = vec![None; pairs.len()];
         for item in variant.run(self.name(), session, launch)? {
             let slices = packings.get(item.query as usize);
-            if let Some(pair) = slices.and_then(|slices| slices.at(item.place, &(0..1 << (32 - PLACE_BITS))))
-            {
+            if let Some(pair) = slices.and_then(|slices| slices.at(item.place, &(0..slices.len()))) {
                 scores[pair] = Some(Scored { score: item.score, is_checked: false });
             }
         }
@@ -171,11 +213,11 @@ mod tests {
     use crate::engine::testing::{gpus, levels, seeded};
 
     proptest! {
-        #![proptest_config(seeded(12))]
+        #![proptest_config(seeded(8))]
 
         #[test]
         fn every_back_end_gives_the_reference_score(seed: u64) {
-            let case = Case::new(seed, [3, 9], [300, 120]);
+            let case = Case::new(seed, [3, 60], [270, 40]);
             let pairs: Vec<_> = case.pairs().map(|(query, target)| Pair { query, target }).collect();
             let (kernel, _) = SmithWaterman::new(&case.scoring, &pairs);
             let input = 0..kernel.gpu_pairs;

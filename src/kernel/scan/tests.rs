@@ -22,7 +22,7 @@ fn assert_scan_is_right(case: &Case, recurrence: Recurrence, cutoff: i32, on_gpu
     let mut outputs = Vec::new();
     for level in levels() {
         let output = scan.cpu(level, &input);
-        let leaks = output.items.iter().any(|item| item.score >= 128);
+        let leaks = output.items.iter().any(|item| item.score >= simd::LEAK);
         for item in &output.items {
             assert!(item.score >= reference(item).min(output.limit) || case.is_long());
             assert!(item.score == reference(item) || leaks || case.is_long());

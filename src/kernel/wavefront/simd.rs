@@ -16,6 +16,8 @@ use crate::seq::alphabet::CODES;
 
 /// Scores from here up may have saturated, and are reported whatever the cut-off.
 pub const LIMIT: i32 = 255;
+/// A target that scores this much may raise the score of the next in its slice.
+pub const LEAK: i32 = 128;
 const ZERO: i8 = i8::MIN;
 /// Two words are swept at once, which halves the traffic to the rows' state.
 const COLUMNS: usize = 8;
