@@ -35,7 +35,7 @@ fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay:
 // Takes `z`, `h10` and `h11` of the two blocks above, and returns those of the lane's last two.
 fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score, 8> {
     let decay = splat(-2 * params.extend);
-    let last_decay = select(decay, splat(FLOOR), ends);
+    let last_decay = choose(decay, splat(FLOOR), ends);
     var first = Block(above[0], Score(), above[1], above[2]);
     var second = Block(above[3], Score(), above[4], above[5]);
     var diagonal = corner;

@@ -99,8 +99,9 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
     let counts = score_of(vec2(rows[low].counts, rows[high].counts));
     let queries = vec2(rows[low].query, select(NO_QUERY, rows[high].query, HALVES == 2u));
     let reports = any(queries != vec2(NO_QUERY));
-    let reads_border = lane == 0u && tile > 0u;
-    let writes_border = lane == LANES - 1u && tile + 1u < job.tiles;
+    let is_inner = splat(i32(lane > 0u));
+    let border_reads = select(0u, job.steps, lane == 0u && tile > 0u);
+    let border_writes = select(0u, job.steps, lane == LANES - 1u && tile + 1u < job.tiles);
     let my_words = job.first_word + group;
     let my_border = workgroup * params.border_steps * GROUPS + group;
 
@@ -111,44 +112,42 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
     var next_word = 0u;
     if lane == 0u { next_word = words[my_words]; }
     var next_border = Edge();
-    if reads_border { next_border = border[my_border]; }
+    if border_reads > 0u { next_border = border[my_border]; }
 
     for (var time = 0u; time < job.steps + LANES - 1u; time++) {
         // Wraps around before the lane's first step, where it sweeps separators.
         let step = time - lane;
         let word = next_word;
-        var above = from_previous_lane(thread, edge);
-        if lane == 0u { above = next_border; }
+        let above = from_previous_lane(thread, edge);
+        var values: array<Score, 8>;
+        // Multiplying by 0 or 1 chooses without the unit that the recurrence keeps busy.
+#unroll i 4
+        values[i] = (from_bits(above.a[i]) * is_inner + from_bits(next_border.a[i])) * continues;
+        values[i + 4u] = (from_bits(above.b[i]) * is_inner + from_bits(next_border.b[i])) * continues;
+#end
         // Loads for the next step overlap with this one's arithmetic.
         next_word = 0u;
-        if step + 1u < job.steps {
-            next_word = words[my_words + (step + 1u) * GROUPS];
-            if reads_border { next_border = border[my_border + (step + 1u) * GROUPS]; }
-        }
+        if step + 1u < job.steps { next_word = words[my_words + (step + 1u) * GROUPS]; }
+        if step + 1u < border_reads { next_border = border[my_border + (step + 1u) * GROUPS]; }
 
-        var values: array<Score, 8>;
-#unroll i 4
-        values[i] = from_bits(above.a[i]) * continues;
-        values[i + 4u] = from_bits(above.b[i]) * continues;
-#end
         // A target's last word ends in separators, which leaves the last value free to carry
         // the best of the rows above.
         let ends = (word & END) != 0u;
         let best_above = values[7];
-        values[7] = select(values[7], Score(), ends);
-        best = select(best, Score(), (word & RESTART) != 0u);
+        values[7] = choose(values[7], Score(), ends);
+        best = choose(best, Score(), (word & RESTART) != 0u);
 
         let codes = (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(31u);
         values = sweep(values, codes * (QUADS * LANES) + lane, ends);
 
         let total = max(best * counts, best_above);
-        values[7] = select(values[7], total, ends);
-        best = select(best, Score(), ends);
+        values[7] = choose(values[7], total, ends);
+        best = choose(best, Score(), ends);
 #unroll i 4
         edge.a[i] = to_bits(values[i]);
         edge.b[i] = to_bits(values[i + 4u]);
 #end
-        if writes_border && step < job.steps { border[my_border + step * GROUPS] = edge; }
+        if step < border_writes { border[my_border + step * GROUPS] = edge; }
         if ends && reports {
             let length_class = ((word >> 21u) & 7u) | ((word >> 26u) & 56u);
             report(queries.x, place, length_class, halves_of(total).x);

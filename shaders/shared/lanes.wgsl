@@ -1,4 +1,4 @@
-// Passes values down a group of neighbouring lanes, in a workgroup of THREADS invocations. With
+// Passes values down a group of LANES neighbouring lanes, in a workgroup of THREADS invocations. With
 // SUBGROUPS, the host has made sure that a subgroup holds whole groups.
 
 struct Invocation {
@@ -18,14 +18,19 @@ struct Edge {
 }
 
 #if SUBGROUPS
+var<private> subgroup_size: u32;
+
 // WGSL does not say which local invocations share a subgroup, so threads are numbered by subgroup.
 fn thread_of(invocation: Invocation) -> u32 {
+    subgroup_size = invocation.size;
     return invocation.subgroup * invocation.size + invocation.index;
 }
 
-// The edge of thread - 1. The first lane of a group must ignore it. Every thread must call this.
+// The edge of thread - 1, or for the first lane of a group some other thread's. Every thread
+// must call this.
 fn from_previous_lane(thread: u32, edge: Edge) -> Edge {
-    return Edge(subgroupShuffleUp(edge.a, 1u), subgroupShuffleUp(edge.b, 1u));
+    let lane = (thread & (subgroup_size - 1u)) - u32(thread % LANES > 0u);
+    return Edge(subgroupShuffle(edge.a, lane), subgroupShuffle(edge.b, lane));
 }
 #else
 var<workgroup> exchange: array<Edge, THREADS>;

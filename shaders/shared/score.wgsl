@@ -21,3 +21,5 @@ fn halves_of(score: Score) -> vec2<i32> { return vec2(score); }
 fn splat(value: i32) -> Score { return score_of(vec2(value)); }
 fn to_bits(score: Score) -> u32 { return bitcast<u32>(score); }
 fn from_bits(bits: u32) -> Score { return bitcast<Score>(bits); }
+// `select`, which compilers would otherwise do for each half.
+fn choose(no: Score, yes: Score, which: bool) -> Score { return from_bits(select(to_bits(no), to_bits(yes), which)); }

@@ -11,9 +11,9 @@ use crate::gpu::{Fault, Gpu};
 /// Pieces in flight on one GPU: one uploads, one computes, one is read back.
 const SLOTS: usize = 3;
 /// The time that a piece should take.
-const PIECE_TIME: Duration = Duration::from_millis(80);
+const PIECE_TIME: Duration = Duration::from_millis(150);
 /// Pieces shrink only past this, since a piece with one long chain of steps is slow at any size.
-const PIECE_TIME_LIMIT: Duration = Duration::from_millis(300);
+const PIECE_TIME_LIMIT: Duration = Duration::from_millis(450);
 /// A GPU that has less memory than this left is given up.
 const LEAST_MEMORY: u64 = 64 << 20;
 
@@ -78,20 +78,22 @@ impl Worker {
         self.distrusted.load(SeqCst)
     }
 
-    pub fn slot(&self) -> Option<Slot<'_>> {
+    /// A kernel's first piece is small and runs alone, to show how large the next may be.
+    pub fn slot(&self, kernel: &'static str) -> Option<Slot<'_>> {
+        let slots = if self.budgets.lock().unwrap().contains_key(kernel) { SLOTS } else { 1 };
         let slot = Slot(self);
-        (self.in_flight.fetch_add(1, SeqCst) < SLOTS).then_some(slot)
+        (self.in_flight.fetch_add(1, SeqCst) < slots).then_some(slot)
     }
 
     pub fn budget(&self, kernel: &'static str) -> Cost {
-        // A first piece is safe for a GPU as fast as a tenth of a CPU core.
-        let first = if self.gpu.capabilities().software { 1_000_000 } else { 150_000_000 };
+        // A first piece is safe for a GPU as fast as one CPU core.
+        let first = if self.gpu.capabilities().software { 2_000_000 } else { 1_000_000_000 };
         self.budgets.lock().unwrap().get(kernel).copied().unwrap_or(first)
     }
 
     /// How many CPU cores the GPU is worth on `kernel`, as far as is known.
     pub fn worth_in_cores(&self, kernel: &'static str) -> u64 {
-        self.budget(kernel) / PIECE_TIME.as_nanos() as u64
+        self.budgets.lock().unwrap().get(kernel).map_or(0, |budget| budget / PIECE_TIME.as_nanos() as u64)
     }
 
     pub fn record_speed(&self, kernel: &'static str, cost: Cost, busy: Duration) {

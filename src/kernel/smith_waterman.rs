@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::score::Scoring;
 
+const NAME: &str = "smith-waterman";
 /// Longer queries would keep one workgroup busy for too long, and a sweep's state out of the cache.
 const LONGEST_QUERY: usize = 8192;
 /// A workgroup sweeps 32 targets of one query side by side, and idles with many fewer.
@@ -60,6 +61,10 @@ impl<'a> SmithWaterman<'a> {
         order.into_iter().zip(outputs.into_iter().flatten()).for_each(|(i, scored)| scores[i] = scored);
         pass.engine().count("pairs scored exactly", pairs.len());
         Ok(scores)
+    }
+
+    pub(super) fn shader(scoring: &Scoring, capabilities: &Capabilities) -> Shader {
+        Variant::new(&Model::exact(scoring), capabilities, false).shader(NAME)
     }
 
     /// Also returns where in `pairs` each of the kernel's pairs came from.
@@ -128,7 +133,7 @@ impl Kernel for SmithWaterman<'_> {
     type Output = Vec<Scored>;
 
     fn name(&self) -> &'static str {
-        "smith-waterman"
+        NAME
     }
 
     fn cost(&self, input: &Range<usize>) -> Cost {
@@ -153,8 +158,7 @@ impl Kernel for SmithWaterman<'_> {
     }
 
     fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
-        (input.end <= self.gpu_pairs)
-            .then(|| vec![Variant::new(&self.model, capabilities, false).shader(self.name())])
+        (input.end <= self.gpu_pairs).then(|| vec![Self::shader(self.scoring, capabilities)])
     }
 
     fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Scored>, Fault> {

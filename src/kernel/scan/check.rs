@@ -4,12 +4,15 @@ use fearless_simd::Level;
 
 use super::targets::{Part, SHEET, WITNESS};
 use super::{Input, Output, Scan};
+use crate::align::Aligner;
 use crate::engine::{Kernel, Sample};
 use crate::kernel::wavefront::slices::place;
-use crate::kernel::wavefront::{Item, scalar, simd};
+use crate::kernel::wavefront::{Item, WARM_UP, scalar, simd};
 
 /// The pairs of each kind to recompute: kept ones, and any at all, which are mostly rejected.
-const SAMPLE: usize = 4;
+const SAMPLE: usize = 8;
+/// The scalar sweep is slow, so a larger pair's bound is only held to be at least its score.
+const SCALAR_CELLS: usize = 300_000;
 
 pub fn check<'a>(
     scan: &Scan<'a>,
@@ -57,13 +60,22 @@ pub fn check<'a>(
     suspects.into_iter().try_for_each(|(query, place)| {
         let target = part.at(place).expect("places were checked on arrival");
         let class = if witnesses.binary_search(&place).is_ok() { WITNESS } else { part.class(target) };
-        let score =
-            scalar::score(&scan.model, &scan.queries[query as usize], part.stretch(target)).min(output.limit);
-        let expected = (score >= scan.cutoffs[query as usize][class].min(output.limit)).then_some(score);
-        match find(&items, (query, place)).map(|score| score.min(output.limit)) {
-            found if found == expected => Ok(()),
-            Some(found) => Err(format!("a bound of {found} where the CPU has {score}")),
-            None => Err(format!("a pair with a bound of {score} was dropped")),
+        let (rows, stretch) = (&scan.queries[query as usize], part.stretch(target));
+        let cutoff = scan.cutoffs[query as usize][class].min(output.limit);
+        let is_small = sample.is_all() || rows.rows.len() * stretch.codes.len() <= SCALAR_CELLS;
+        let score = if is_small {
+            scalar::score(&scan.model, rows, stretch)
+        } else {
+            let counted = &stretch.codes[if stretch.is_hot { WARM_UP } else { 0 }..];
+            Aligner::new(level, scan.scoring, &rows.rows[rows.warm_rows..]).score(counted)
+        };
+        let score = score.min(output.limit);
+        match find(&items, (query, place)).map(|found| found.min(output.limit)) {
+            None if score >= cutoff => Err(format!("a pair that reaches {score} was dropped")),
+            Some(found) if found < score.max(cutoff) || is_small && found > score => {
+                Err(format!("a bound of {found} where the CPU has {score}"))
+            }
+            _ => Ok(()),
         }
     })
 }

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 pub use targets::{Part, Targets};
 
+use super::smith_waterman::SmithWaterman;
 use super::wavefront::gpu::{Job, Launch, Variant, WIDTH};
 use super::wavefront::slices::{CLASSES, TARGET_CUTTING};
 use super::wavefront::{Cutting, Item, Model, Query, Recurrence, Stretch, scalar, simd};
@@ -74,8 +75,7 @@ struct Origin {
 
 pub struct Scan<'a> {
     model: Model,
-    /// Whether no sum can reach f16's infinity.
-    fits_f16: bool,
+    scoring: &'a Scoring,
     targets: &'a Targets<'a>,
     /// These three have an entry for each piece of a query.
     queries: Vec<Query>,
@@ -128,7 +128,7 @@ impl<'a> Scan<'a> {
     pub fn new(
         queries: &[&[u8]],
         targets: &'a Targets<'a>,
-        scoring: &Scoring,
+        scoring: &'a Scoring,
         recurrence: Recurrence,
     ) -> Self {
         let (mut rows, mut origins) = (Vec::new(), Vec::new());
@@ -145,14 +145,11 @@ impl<'a> Scan<'a> {
                 });
             }
         }
-        let highest = scoring.matrix.highest() as i64;
-        let longest = rows.iter().map(|query| query.rows.len()).max().unwrap_or(0) as i64;
         let mut cutoffs = vec![[1; CLASSES]; rows.len()];
         cutoffs.iter_mut().for_each(|cutoffs| cutoffs[WITNESS] = i32::MIN);
         Self {
             model: Model::upper_bound(scoring, recurrence),
-            // Rounding at most doubles a step, and swallows one below 16 from 32768 on.
-            fits_f16: highest < 16 || 2 * highest * longest < 48_000,
+            scoring,
             targets,
             queries: rows,
             origins,
@@ -205,7 +202,8 @@ impl<'a> Scan<'a> {
     }
 
     fn variant(&self, capabilities: &Capabilities) -> Variant<'_> {
-        Variant::new(&self.model, capabilities, self.fits_f16)
+        // From 32768 on, rounding swallows a step below 16, so no sum reaches f16's infinity.
+        Variant::new(&self.model, capabilities, self.scoring.matrix.highest() < 16)
     }
 
     /// Turns what a sweep reported into candidates. `None` if it names a pair outside `input`.
@@ -283,7 +281,11 @@ impl<'a> Kernel for Scan<'a> {
     }
 
     fn shaders(&self, capabilities: &Capabilities, _: &Input<'a>) -> Option<Vec<Shader>> {
-        Some(vec![self.variant(capabilities).shader(self.name())])
+        // The survivors' shader compiles beside this one, rather than when the scan is over.
+        Some(vec![
+            self.variant(capabilities).shader(self.name()),
+            SmithWaterman::shader(self.scoring, capabilities),
+        ])
     }
 
     fn gpu(&self, session: &mut Session, input: &Input<'a>) -> Result<Output, Fault> {

@@ -140,3 +140,18 @@ fn scores_past_f16_are_unbounded() {
     let case = Case { scoring: Scoring::default(), queries: tryptophans.clone(), targets: tryptophans };
     RECURRENCES.into_iter().for_each(|r| assert_scan_is_right(&case, r, 2046, true));
 }
+
+/// The head start of each piece must have died away where its scores begin to count.
+#[test]
+fn unrelated_long_sequences_are_rejected() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let usual = b"AAAARRRNNDDDCQQEEEGGGGHIIILLLLLKKKMFFPPSSSSTTTWYYVVVV";
+    let mut protein = |length: usize| (0..length).map(|_| usual[random.usize(..usual.len())] & 31).collect();
+    let (query, target): (Vec<u8>, Vec<u8>) = (protein(9000), protein(5000));
+    for recurrence in RECURRENCES {
+        let model = Model::upper_bound(&Scoring::default(), recurrence);
+        let score =
+            scalar::score(&model, &QUERY_CUTTING.piece(&query, 1).rows(), TARGET_CUTTING.piece(&target, 1));
+        assert!(score < 90, "{recurrence:?} gives {score}");
+    }
+}

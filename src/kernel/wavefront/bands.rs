@@ -45,7 +45,8 @@ impl Tiles {
             // Low bands balance the workgroups' load, and higher ones leave more ways to fill them.
             let least = longest.div_ceil(LANES);
             let heights = least..=least + (least / 2).max(2);
-            let tiles = heights.min_by_key(|&tiles| self.waste(&mut pool, tiles)).unwrap_or(least);
+            let tiles =
+                heights.min_by_key(|&tiles| self.waste(&mut pool, tiles) + 2 * tiles).unwrap_or(least);
             let start = self.rows.len();
             self.rows.resize(start + tiles * LANES * self.halves, EMPTY);
             for half in 0..self.halves {

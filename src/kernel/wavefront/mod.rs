@@ -12,7 +12,8 @@ use crate::score::{Gaps, Scoring};
 use crate::seq::alphabet::{CODES, FINAL_STOP};
 
 /// A residue that scores high against every other. It begins a piece of a long sequence, where it
-/// stands in for any alignment that comes in from the piece before.
+/// stands in for any alignment that comes in from the piece before. It must be first in its
+/// block of two, or the bound would add it again in every block.
 pub const HOT: u8 = FINAL_STOP + 1;
 /// The residues after [`HOT`] in which its head start dies away. They belong to the piece before,
 /// and scores in them do not count.
@@ -62,7 +63,7 @@ impl Model {
 
     /// The highest score that [`HOT`] stands in for, even in the middle of a gap.
     pub fn head_start(&self) -> i32 {
-        i32::from(i8::MAX) - self.gaps.open
+        i32::from(i8::MAX) - self.gaps.first()
     }
 
     /// What the recurrence's best value lacks of a score.
@@ -113,8 +114,8 @@ impl<'a> Stretch<'a> {
         const LEAD: usize = 32;
         let mut rows = Vec::with_capacity(self.codes.len() + LEAD + 4);
         if self.is_hot {
-            rows.resize(LEAD - 1, 0);
-            rows.push(HOT);
+            rows.resize(LEAD, 0);
+            rows[LEAD - 2] = HOT;
         }
         rows.extend_from_slice(self.codes);
         rows.resize(rows.len().next_multiple_of(4), 0);

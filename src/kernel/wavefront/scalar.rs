@@ -4,7 +4,7 @@ use super::{HOT, Model, Query, Recurrence, Stretch, WARM_UP};
 
 /// What a sweep gives for one query and one target.
 pub fn score(model: &Model, query: &Query, target: Stretch) -> i32 {
-    let lead: &[u8] = if target.is_hot { &[0, 0, 0, HOT] } else { &[] };
+    let lead: &[u8] = if target.is_hot { &[0, 0, HOT, 0] } else { &[] };
     let columns = [lead, target.codes, &[0; 3]].concat();
     let warm_columns = if target.is_hot { lead.len() + WARM_UP } else { 0 };
     let best = match model.recurrence {

@@ -116,7 +116,7 @@ fn write_target(target: Stretch, class: u32, out: &mut [u32], stride: usize) {
     }
     out[(lead + words.len()) * stride] = rest.iter().rev().fold(0, |word, &code| word << 8 | u32::from(code));
     if target.is_hot {
-        out[0] = u32::from(HOT) << 24;
+        out[0] = u32::from(HOT) << 16;
         out[(1 + WARM_UP / 4) * stride] |= RESTART;
     }
     out[(words_of(target) - 1) * stride] |= END | (class & 7) << 21 | (class & 56) << 26;
