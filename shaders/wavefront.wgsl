@@ -83,6 +83,17 @@ fn load_profile(tile: u32, thread: u32) {
     }
 }
 
+// For smith_waterman.wgsl: the scores of a quad of rows in each of a step's columns.
+fn quad_scores(columns: vec4<u32>, quad: u32) -> array<vec4<u32>, 4> {
+    let at = columns + quad * LANES;
+    return array(profile[at.x], profile[at.y], profile[at.z], profile[at.w]);
+}
+
+// For smith_waterman.wgsl, which shows it every cell.
+fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
+    best = max(best, h);
+}
+
 fn report(query: u32, place: u32, length_class: u32, value: i32) {
     let score = value + params.offset;
     if query != NO_QUERY && score >= min(cutoffs[query * params.classes + length_class], params.limit) {

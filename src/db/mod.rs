@@ -32,8 +32,11 @@ pub struct Database {
 impl Database {
     /// Opens FASTA, FASTQ (both plain or compressed) or an index. `-` is standard input.
     pub fn open(path: impl AsRef<Path>, final_stop: FinalStop) -> Result<Self> {
-        let path = path.as_ref();
-        let input = Input::open(path)?;
+        Self::from_input(path.as_ref(), Input::open(path.as_ref())?, final_stop)
+    }
+
+    /// Goes on with a file that has been opened to see what it holds.
+    pub(crate) fn from_input(path: &Path, input: Input, final_stop: FinalStop) -> Result<Self> {
         let file = input.name().to_owned();
         let chunks = if input.starts_with(index_file::MAGIC) {
             index_file::open(path, input)?

@@ -167,6 +167,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         'a: 's,
     {
         let (engine, kernel) = (self.engine, self.kernel);
+        let is_opening = engine.opening.load(Relaxed) && engine.workers.get().is_none();
         let (mut usable, mut ready, mut gpu_cores) = (false, false, 0);
         for (number, worker) in engine.open_workers().iter().enumerate().filter(|(_, w)| w.is_usable()) {
             usable = true;
@@ -200,6 +201,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
             self.turn = None;
         }
         match engine.options.device {
+            Device::Auto if K::INDIVISIBLE => !usable && !is_opening,
             Device::Auto => gpu_cores < HELP_RATIO * rayon::current_num_threads() as u64,
             _ => !usable,
         }

@@ -18,6 +18,10 @@ pub trait Kernel: Sync {
     /// Whether the job announced this kernel's cost, so that its pieces count as progress.
     const LEADS: bool = false;
 
+    /// Whether an input cannot be cut, and [`Kernel::cpu`] spreads it over all cores by itself.
+    /// Then it waits for a GPU that is being opened, since the CPU could not hand it over.
+    const INDIVISIBLE: bool = false;
+
     fn name(&self) -> &'static str;
 
     fn cost(&self, input: &Self::Input) -> Cost;

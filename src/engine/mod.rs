@@ -101,6 +101,11 @@ impl Engine {
         self.prepare(self.expected.fetch_add(cost, Relaxed).saturating_add(cost));
     }
 
+    /// Counts announced work as done, for a kernel whose one piece takes long.
+    pub(crate) fn advance(&self, cost: Cost) {
+        self.finished.fetch_add(cost, Relaxed);
+    }
+
     /// Starts to open the GPUs if a job of this cost should use them. A rough guess from the
     /// sizes of the files lets that overlap with reading them.
     pub(crate) fn prepare(&self, cost: Cost) {

@@ -88,7 +88,10 @@ impl Worker {
     pub fn budget(&self, kernel: &'static str) -> Cost {
         // A first piece is safe for a GPU as fast as one CPU core.
         let first = if self.gpu.capabilities().software { 2_000_000 } else { 1_000_000_000 };
-        self.budgets.lock().unwrap().get(kernel).copied().unwrap_or(first)
+        let budgets = self.budgets.lock().unwrap();
+        // Costs are CPU time, so what another kernel has shown holds roughly for this one.
+        let guess = budgets.values().min().map_or(first, |least| first.max(least / 2));
+        budgets.get(kernel).copied().unwrap_or(guess)
     }
 
     /// How many CPU cores the GPU is worth on `kernel`, as far as is known.

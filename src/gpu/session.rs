@@ -1,5 +1,6 @@
 //! One piece of work on a device: upload, dispatch, read back.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -77,6 +78,17 @@ impl<'a> Session<'a> {
     /// Records a run of `shader`, with `bindings` in the order of their numbers. The shader must
     /// use them all (`_ = &name;` counts).
     pub fn dispatch(&mut self, shader: &Shader, bindings: &[&Buffer], workgroups: u32) -> Result<(), Fault> {
+        self.dispatch_times(shader, bindings, workgroups, 1)
+    }
+
+    /// Records the same dispatch several times. Each run sees what the one before it wrote.
+    pub fn dispatch_times(
+        &mut self,
+        shader: &Shader,
+        bindings: &[&Buffer],
+        workgroups: u32,
+        times: usize,
+    ) -> Result<(), Fault> {
         let gpu = self.gpu;
         let pipeline = gpu.pipeline(shader)?;
         self.symptom = self.symptom.or(gpu.symptom(shader.name));
@@ -96,14 +108,20 @@ impl<'a> Session<'a> {
             let mut pass = self.encoder().begin_compute_pass(&Default::default());
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &group, &[]);
-            pass.dispatch_workgroups(workgroups, 1, 1);
+            (0..times).for_each(|_| pass.dispatch_workgroups(workgroups, 1, 1));
         })
     }
 
     /// Runs what is recorded, and returns the first `count` values of `buffer`.
     pub fn read<T: Pod>(&mut self, buffer: &Buffer, count: usize) -> Result<Vec<T>, Fault> {
-        let bytes = count * size_of::<T>();
-        let mut values = self.download(buffer, bytes, |all| bytemuck::pod_collect_to_vec(&all[..bytes]))?;
+        self.read_range(buffer, 0..count)
+    }
+
+    /// As [`Session::read`], for any range of values.
+    pub fn read_range<T: Pod>(&mut self, buffer: &Buffer, range: Range<usize>) -> Result<Vec<T>, Fault> {
+        let (offset, bytes) = (range.start * size_of::<T>(), range.len() * size_of::<T>());
+        let mut values =
+            self.download(buffer, offset, bytes, |all| bytemuck::pod_collect_to_vec(&all[..bytes]))?;
         self.symptom.inspect(|symptom| symptom.damage(&mut values, true));
         Ok(values)
     }
@@ -122,7 +140,7 @@ impl<'a> Session<'a> {
             let buffer = self.zeroed(bytes)?;
             self.write(&buffer, cast_slice(&[0, capacity as u32]))?;
             record(self, &buffer)?;
-            let (count, items) = self.download(&buffer, bytes, |all| {
+            let (count, items) = self.download(&buffer, 0, bytes, |all| {
                 let count = bytemuck::pod_read_unaligned::<u32>(&all[..4]) as usize;
                 let items =
                     (count <= capacity).then(|| &all[APPEND_HEADER_BYTES..][..count * size_of::<T>()]);
@@ -161,6 +179,7 @@ impl<'a> Session<'a> {
     fn download<R>(
         &mut self,
         buffer: &Buffer,
+        offset: usize,
         bytes: usize,
         take: impl FnOnce(&[u8]) -> R,
     ) -> Result<R, Fault> {
@@ -170,7 +189,7 @@ impl<'a> Session<'a> {
         gpu.guarded("could not run a shader", || {
             self.encoder().copy_buffer_to_buffer(
                 buffer.raw(),
-                0,
+                offset as u64,
                 staging.raw(),
                 0,
                 bytes.next_multiple_of(4) as u64,

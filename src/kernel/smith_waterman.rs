@@ -17,6 +17,8 @@ use crate::score::Scoring;
 const NAME: &str = "smith-waterman";
 /// Longer queries would keep one workgroup busy for too long, and a sweep's state out of the cache.
 const LONGEST_QUERY: usize = 8192;
+/// The same for targets, in words.
+const LONGEST_SLICE: usize = 4 * MAX_STEPS;
 /// A workgroup sweeps 32 targets of one query side by side, and idles with many fewer.
 const FEWEST_GPU_TARGETS: usize = 4;
 /// Bounds the residues gathered for one dispatch.
@@ -36,12 +38,21 @@ pub struct Scored {
     pub is_checked: bool,
 }
 
+/// Long targets get dispatches of their own, since every slice and border grows to the longest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Size {
+    Usual,
+    Long,
+    ForCpu,
+}
+
 pub struct SmithWaterman<'a> {
     scoring: &'a Scoring,
     model: Model,
     fits_8_bits: bool,
-    /// Those that suit a GPU come first.
+    /// In the order of their [`Size`], whose first two kinds end at the next two numbers.
     pairs: Vec<Pair<'a>>,
+    usual_pairs: usize,
     gpu_pairs: usize,
     /// The cells before each pair, and in all.
     cells: Vec<u64>,
@@ -55,7 +66,8 @@ impl<'a> SmithWaterman<'a> {
     /// The score of each pair.
     pub fn run(pass: &Pass, scoring: &'a Scoring, pairs: &[Pair<'a>]) -> Result<Vec<Scored>> {
         let (kernel, order) = Self::new(scoring, pairs);
-        let inputs = [0..kernel.gpu_pairs, kernel.gpu_pairs..pairs.len()];
+        let inputs =
+            [0..kernel.usual_pairs, kernel.usual_pairs..kernel.gpu_pairs, kernel.gpu_pairs..pairs.len()];
         let outputs = pass.run(&kernel, inputs.into_iter().filter(|pairs| !pairs.is_empty()))?;
         let mut scores = vec![Scored { score: 0, is_checked: false }; pairs.len()];
         order.into_iter().zip(outputs.into_iter().flatten()).for_each(|(i, scored)| scores[i] = scored);
@@ -69,23 +81,31 @@ impl<'a> SmithWaterman<'a> {
 
     /// Also returns where in `pairs` each of the kernel's pairs came from.
     fn new(scoring: &'a Scoring, pairs: &[Pair<'a>]) -> (Self, Vec<usize>) {
-        let suits_gpu: Vec<bool> = by_query(pairs)
-            .flat_map(|run| {
-                let suits =
-                    (1..=LONGEST_QUERY).contains(&run[0].query.len()) && run.len() >= FEWEST_GPU_TARGETS;
-                run.iter().map(move |pair| suits && words_of(Stretch::whole(pair.target)) <= MAX_STEPS)
-            })
-            .collect();
-        let (mut order, others): (Vec<_>, Vec<_>) = (0..pairs.len()).partition(|&i| suits_gpu[i]);
-        let gpu_pairs = order.len();
-        order.extend(others);
+        let size = |run: &[Pair], pair: &Pair| {
+            let suits_gpu =
+                (1..=LONGEST_QUERY).contains(&pair.query.len()) && run.len() >= FEWEST_GPU_TARGETS;
+            match words_of(Stretch::whole(pair.target)) {
+                ..=MAX_STEPS if suits_gpu => Size::Usual,
+                ..=LONGEST_SLICE if suits_gpu => Size::Long,
+                _ => Size::ForCpu,
+            }
+        };
+        let sizes: Vec<_> =
+            by_query(pairs).flat_map(|run| run.iter().map(move |pair| size(run, pair))).collect();
+        let mut order: Vec<_> = (0..pairs.len()).collect();
+        order.sort_by_key(|&i| sizes[i]);
+        let [usual_pairs, gpu_pairs] =
+            [Size::Usual, Size::Long].map(|size| order.partition_point(|&i| sizes[i] <= size));
         let pairs: Vec<_> = order.iter().map(|&i| pairs[i]).collect();
         let mut cells = vec![0];
         for (i, pair) in pairs.iter().enumerate() {
             cells.push(cells[i] + pair.query.len() as u64 * pair.target.len() as u64);
         }
         let fits_8_bits = scoring.gaps.first().max(scoring.matrix.highest()) <= i8::MAX.into();
-        (Self { scoring, model: Model::exact(scoring), fits_8_bits, pairs, gpu_pairs, cells }, order)
+        (
+            Self { scoring, model: Model::exact(scoring), fits_8_bits, pairs, usual_pairs, gpu_pairs, cells },
+            order,
+        )
     }
 
     /// The scores of one query's pairs that the 8-bit sweep gets exactly. It is several times as

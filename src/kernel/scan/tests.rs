@@ -141,17 +141,19 @@ fn scores_past_f16_are_unbounded() {
     RECURRENCES.into_iter().for_each(|r| assert_scan_is_right(&case, r, 2046, true));
 }
 
-/// The head start of each piece must have died away where its scores begin to count.
+/// Pieces are no use if their head start grows, or outlasts the warm-up in an ordinary pair.
 #[test]
-fn unrelated_long_sequences_are_rejected() {
+fn the_head_start_dies_away() {
     let mut random = fastrand::Rng::with_seed(1);
     let usual = b"AAAARRRNNDDDCQQEEEGGGGHIIILLLLLKKKMFFPPSSSSTTTWYYVVVV";
     let mut protein = |length: usize| (0..length).map(|_| usual[random.usize(..usual.len())] & 31).collect();
-    let (query, target): (Vec<u8>, Vec<u8>) = (protein(9000), protein(5000));
+    let (short, long): (Vec<u8>, Vec<u8>) = (protein(200), protein(2000));
+    let (hot, cold) = (Stretch { codes: &long, is_hot: true }, Stretch::whole(&long[512..]));
     for recurrence in RECURRENCES {
         let model = Model::upper_bound(&Scoring::default(), recurrence);
-        let score =
-            scalar::score(&model, &QUERY_CUTTING.piece(&query, 1).rows(), TARGET_CUTTING.piece(&target, 1));
-        assert!(score < 90, "{recurrence:?} gives {score}");
+        let score = |query: Stretch, target| scalar::score(&model, &query.rows(), target);
+        let short = Stretch::whole(&short);
+        assert_eq!(score(short, hot), score(short, cold));
+        assert_eq!(score(hot, short), score(cold, short));
     }
 }

@@ -10,7 +10,7 @@ use super::bins::Pool;
 use super::{Cutting, HOT, Stretch, WARM_UP};
 use crate::db::stored_bytes;
 
-/// The most words in a slice.
+/// The words in a full slice.
 pub const MAX_STEPS: usize = 1024;
 /// Cuts targets into pieces that fit in a slice.
 pub const TARGET_CUTTING: Cutting = Cutting { core: (MAX_STEPS - 2) * 4 - WARM_UP };
@@ -45,7 +45,7 @@ pub struct Slices<T> {
 
 impl<T: Copy> Slices<T> {
     /// Packs targets of the given sizes in words. Slices are shorter than `MAX_STEPS` only if
-    /// that is needed to fill `width` of them.
+    /// that is needed to fill `width` of them, and longer only to hold a longer target.
     pub fn pack(targets: impl Iterator<Item = (usize, T)>, width: usize) -> Self {
         let mut words = 0;
         let mut pool: Pool<T> = targets.inspect(|(size, _)| words += size).collect();
@@ -53,10 +53,9 @@ impl<T: Copy> Slices<T> {
         let words = words + words / 64;
         let slices = words.div_ceil(MAX_STEPS).max(1).next_multiple_of(width);
         let steps = words.div_ceil(slices).max(pool.largest().unwrap_or(1)).next_multiple_of(2);
-        assert!(steps <= MAX_STEPS, "targets are cut to fit");
         let (mut targets, mut starts) = (Vec::new(), vec![0]);
         while pool.largest().is_some() {
-            targets.extend(pool.fill(steps).map(|(_, target)| target));
+            targets.extend(pool.fill(steps).take(1 << PLACE_BITS).map(|(_, target)| target));
             starts.push(targets.len() as u32);
         }
         Self { steps, targets, starts }
