@@ -8,7 +8,11 @@ use super::Fault;
 
 /// Held by host data whose copies should stay on the device for as long as it lives.
 #[derive(Default)]
-pub struct Residence(Arc<()>);
+pub struct Residence {
+    alive: Arc<()>,
+    /// Held while a copy is made, so that sessions which want the same one make it once.
+    pub(super) uploading: Mutex<()>,
+}
 
 /// Bytes counted against the cap until this is dropped.
 pub(super) struct Lease {
@@ -24,9 +28,10 @@ impl Drop for Lease {
 
 pub(super) enum Resource {
     Buffer(wgpu::Buffer),
+    Texture(wgpu::TextureView),
 }
 
-/// Device memory that a shader can be given.
+/// Device memory that a shader can be given: a buffer, or a texture, which the host cannot read.
 #[derive(Clone)]
 pub struct Buffer(Arc<(Resource, Lease)>);
 
@@ -36,12 +41,15 @@ impl Buffer {
     }
 
     pub(super) fn raw(&self) -> &wgpu::Buffer {
-        let Resource::Buffer(buffer) = &self.0.0;
+        let Resource::Buffer(buffer) = &self.0.0 else { panic!("a texture was used as a buffer") };
         buffer
     }
 
     pub(super) fn binding(&self) -> wgpu::BindingResource<'_> {
-        self.raw().as_entire_binding()
+        match &self.0.0 {
+            Resource::Buffer(buffer) => buffer.as_entire_binding(),
+            Resource::Texture(view) => wgpu::BindingResource::TextureView(view),
+        }
     }
 
     pub(super) fn bytes(&self) -> u64 {
@@ -82,19 +90,20 @@ impl Memory {
     }
 
     pub(super) fn find(&self, owner: &Residence, name: &'static str) -> Option<Buffer> {
-        let resident = self.resident.lock().unwrap();
-        resident.get(&(Arc::as_ptr(&owner.0).addr(), name)).map(|(_, buffer)| buffer.clone())
+        let mut resident = self.resident.lock().unwrap();
+        // What is missing is made next, and may need the room.
+        resident.retain(|_, (owner, _)| owner.strong_count() > 0);
+        resident.get(&(Arc::as_ptr(&owner.alive).addr(), name)).map(|(_, buffer)| buffer.clone())
     }
 
     /// Keeps `buffer` if it fits in half of the cap. Nothing is evicted: scans are cyclic, so
     /// the buffer used longest ago is the next one needed.
     pub(super) fn keep(&self, owner: &Residence, name: &'static str, buffer: &Buffer) {
         let mut resident = self.resident.lock().unwrap();
-        resident.retain(|_, (owner, _)| owner.strong_count() > 0);
         let kept: u64 = resident.values().map(|(_, buffer)| buffer.bytes()).sum();
         if kept + buffer.bytes() <= self.cap() / 2 {
-            let key = (Arc::as_ptr(&owner.0).addr(), name);
-            resident.insert(key, (Arc::downgrade(&owner.0), buffer.clone()));
+            let key = (Arc::as_ptr(&owner.alive).addr(), name);
+            resident.insert(key, (Arc::downgrade(&owner.alive), buffer.clone()));
         }
     }
 }

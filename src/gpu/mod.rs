@@ -8,6 +8,7 @@ mod memory;
 pub mod portability;
 mod session;
 mod shader;
+mod texture;
 
 pub use adapter::{Adapter, Capabilities, FeatureSet, adapters};
 pub use device::Gpu;
@@ -15,3 +16,4 @@ pub use fault::{Fault, Injection};
 pub use memory::{Buffer, Residence};
 pub use session::Session;
 pub use shader::Shader;
+pub use texture::Texel;

@@ -19,7 +19,7 @@ const APPEND_HEADER_BYTES: usize = 8;
 /// Records dispatches, and runs them when a result is read. Several sessions share a device,
 /// each on its own thread, so that one's transfers overlap with another's compute.
 pub struct Session<'a> {
-    gpu: &'a Gpu,
+    pub(super) gpu: &'a Gpu,
     encoder: Option<wgpu::CommandEncoder>,
     symptom: Option<Symptom>,
     busy: Duration,
@@ -51,13 +51,15 @@ impl<'a> Session<'a> {
         Ok(buffer)
     }
 
-    /// The buffer that `owner` calls `name`. `create` makes it unless it is on the device already.
+    /// The buffer that `owner` calls `name`. `create` makes it unless it is on the device already,
+    /// and must not ask for another buffer of the same owner.
     pub fn resident(
         &self,
         owner: &Residence,
         name: &'static str,
         create: impl FnOnce() -> Result<Buffer, Fault>,
     ) -> Result<Buffer, Fault> {
+        let _uploading = owner.uploading.lock().unwrap();
         if let Some(buffer) = self.gpu.memory.find(owner, name) {
             return Ok(buffer);
         }
@@ -155,7 +157,7 @@ impl<'a> Session<'a> {
         Err(Fault::Garbled("two runs of one dispatch gave different numbers of results".into()))
     }
 
-    fn allocate(&self, bytes: usize, usage: Usage) -> Result<Buffer, Fault> {
+    pub(super) fn allocate(&self, bytes: usize, usage: Usage) -> Result<Buffer, Fault> {
         // A binding may not be empty, and must hold at least one element of its array.
         let size = bytes.max(256).next_multiple_of(16) as u64;
         if size > self.capabilities().binding_bytes {
@@ -198,7 +200,9 @@ impl<'a> Session<'a> {
             let mapped = mapped.clone();
             staging.raw().map_async(wgpu::MapMode::Read, .., move |result| _ = mapped.set(result));
         })?;
+        let submitted = Instant::now();
         self.wait(|| mapped.get().is_some())?;
+        self.busy += gpu.busy_since(submitted);
         let unreadable = |cause: &dyn std::fmt::Display| Fault::failed("could not return its results", cause);
         mapped.wait().as_ref().map_err(|e| unreadable(e))?;
         let view = staging.raw().get_mapped_range(..).map_err(|e| unreadable(&e))?;
@@ -206,7 +210,7 @@ impl<'a> Session<'a> {
     }
 
     /// Polls, since a blocking wait holds a lock that other sessions need to submit their work.
-    fn wait(&mut self, is_done: impl Fn() -> bool) -> Result<(), Fault> {
+    pub(super) fn wait(&self, is_done: impl Fn() -> bool) -> Result<(), Fault> {
         let gpu = self.gpu;
         let submitted = Instant::now();
         let hangs = self.symptom == Some(Symptom::Hang);
@@ -215,7 +219,6 @@ impl<'a> Session<'a> {
             let polled = gpu.guarded("failed", || gpu.device.poll(wgpu::PollType::Poll))?;
             polled.map_err(|e| Fault::failed("failed", e))?;
             if is_done() && !hangs {
-                self.busy += gpu.busy_since(submitted);
                 return Ok(());
             }
             let waited = submitted.elapsed();
