@@ -54,7 +54,7 @@ fn without_tie_order(report: &str) -> Vec<Vec<&str>> {
 fn every_flag_gives_what_mummer_gives() {
     let folder = with_records(genomes());
     folder.write("proteins.fa", std::fs::read(example("proteins.fa")).unwrap());
-    let flags = ["", "-b -c -L", "-r -F -s", "-n -b -l 12", "-l 9 -r -c", "-l 150 -b"];
+    let flags = ["", "-b -c -L", "-r -F -s -l 13", "-n -b -l 12", "-l 9 -r -c", "-l 150 -b"];
     let files = ["ref.fa query.fa", "contigs.fa reads.fa query.fa"];
     let mut lines: Vec<_> =
         flags.iter().flat_map(|flags| files.map(|files| format!("{flags} {files}"))).collect();
