@@ -98,7 +98,7 @@ impl<'a> TreeWalk<'a> {
     pub fn new(tree: &'a SuffixTree, queries: &'a Sequences, rules: &'a Rules) -> Self {
         // A probe should seldom occur by chance. Beyond that, a short one settles more starts,
         // and a long one is less often a repeat.
-        let rare = ((2 * tree.text().len()).ilog(4) as usize + 3).min(rules.min_length);
+        let rare = ((2 * tree.text().len()).ilog(4) as usize + 2).min(rules.min_length);
         let probe_length = rare + (rules.min_length - rare) / 4;
         Self {
             tree,

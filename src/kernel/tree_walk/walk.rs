@@ -21,7 +21,7 @@ use crate::index::suffix_tree::letters::{QUERY_END, common_prefix, common_suffix
 use crate::index::suffix_tree::{Child, prefetch};
 
 /// Walks in flight on one thread: about as many as a core has cache misses outstanding.
-const FLIGHTS: usize = 16;
+const FLIGHTS: usize = 32;
 
 /// The hardware does not follow that many streams, so the query is prefetched this far ahead.
 const QUERY_LOOKAHEAD: usize = 128;
