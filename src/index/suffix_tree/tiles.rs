@@ -39,11 +39,14 @@ impl SuffixTree {
 
     /// Whether the texture and the text can stay on a GPU, which keeps half its memory for that.
     pub fn fits(&self, gpu: &Capabilities) -> bool {
-        let [width, height] = self.texture_size();
         let text_bytes = self.text.len().next_multiple_of(256) as u64;
-        width <= gpu.texture_side as usize
+        self.texture_size()[0] <= gpu.texture_side as usize
             && text_bytes <= gpu.binding_bytes
-            && (width * height * size_of::<Texel>()) as u64 + text_bytes <= gpu.memory_bytes / 2
+            && self.texture_bytes() as u64 + text_bytes <= gpu.memory_bytes / 2
+    }
+
+    pub fn texture_bytes(&self) -> usize {
+        self.texture_size().iter().product::<usize>() * size_of::<Texel>()
     }
 
     /// The width, which is a power of two, and the height, which is no more than that.

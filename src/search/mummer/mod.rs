@@ -131,6 +131,8 @@ pub fn run(
         }
         Ok(queries)
     });
+    // Each page is a pass over the queries, and the pages depend on whether a GPU is used.
+    engine.prepare(cost * reference.len().div_ceil(LONGEST_TEXT) as u64);
     let search = Search::new(engine, &reference, options);
     engine.expect(cost * search.pages.len() as u64);
     search.run(batches, out)
@@ -189,6 +191,7 @@ impl<'a> Search<'a> {
                 let build =
                     || SuffixTree::build(text, self.options.min_length, self.options.mode == Mode::All);
                 let tree = self.engine.timed("building the tree", build)?;
+                self.engine.count("bytes of tree", tree.texture_bytes());
                 let batches = batches.by_ref().chain(spooled.iter().flat_map(Spool::sequences));
                 let mut later = page.border.map(|_| Spool::new()).transpose()?;
                 self.search_page(
