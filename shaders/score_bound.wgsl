@@ -14,46 +14,67 @@ var<private> lefts: array<Block, 2u * QUADS>;
 var<private> corner: Score;
 
 fn start_tile() {
-    lefts = array<Block, 2u * QUADS>();
-    corner = Score();
+#unroll quad QUADS
+#unroll pair 2
+    lefts[2u * quad + pair] = Block(ZERO, ZERO, ZERO, ZERO);
+#end
+#end
+    corner = ZERO;
+}
+
+fn cap_state(cap: Score) {
+#unroll quad QUADS
+#unroll pair 2
+    let left = lefts[2u * quad + pair];
+    lefts[2u * quad + pair] = Block(lower(left.z, cap), lower(left.h01, cap), ZERO, lower(left.h11, cap));
+#end
+#end
+    corner = lower(corner, cap);
+}
+
+fn highest_of(a: Score, b: Score, c: Score, d: Score) -> Score {
+#if F16
+    // NVIDIA's compiler turns a maximum of a maximum into an instruction that takes one half at
+    // a time. Multiplying by a 1 that it cannot see keeps them apart, on a unit with time to spare.
+    return higher(higher(a, b) * params.one, higher(c, d) * params.one);
+#else
+    return max(max(a, b), max(c, d));
+#end
 }
 
 // `scores` are those of cells 00, 10, 01 and 11. Looking at `gap` in every second row of blocks
 // sees every `z` once.
 fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay: Score, looks: bool) -> Block {
-    let gap = max(left.z, up.z);
-    if looks { best = max(best, gap); }
-    let g = max(gap + decay, Score());
+    let gap = higher(left.z, up.z);
+    if looks { best = higher(best, gap); }
+    let g = higher(gap + decay, ZERO);
     let m00 = diagonal + from_bits(scores.x);
     let m10 = left.h01 + from_bits(scores.y);
     let m01 = up.h10 + from_bits(scores.z);
-    let m11 = max(m00, g) + from_bits(scores.w);
-    let z = max(g, max(max(m00, m10), max(m01, m11)) + splat(params.extend - params.open));
-    return Block(z, max(m01, z), max(m10, z), max(m11, z));
+    let m11 = higher(m00, g) + from_bits(scores.w);
+    let z = higher(g, highest_of(m00, m10, m01, m11) + splat(params.extend - params.open));
+    return Block(z, higher(m01, z), higher(m10, z), higher(m11, z));
 }
 
 // Takes `z`, `h10` and `h11` of the two blocks above, and returns those of the lane's last two.
 fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score, 8> {
     let decay = splat(-2 * params.extend);
-    let last_decay = choose(decay, splat(FLOOR), ends);
-    var first = Block(above[0], Score(), above[1], above[2]);
-    var second = Block(above[3], Score(), above[4], above[5]);
+    let last_decay = select(decay, splat(FLOOR), ends);
+    var first = Block(above[0], ZERO, above[1], above[2]);
+    var second = Block(above[3], ZERO, above[4], above[5]);
     var diagonal = corner;
     corner = second.h11;
 #unroll quad QUADS
-    let s0 = profile[columns.x + quad * LANES];
-    let s1 = profile[columns.y + quad * LANES];
-    let s2 = profile[columns.z + quad * LANES];
-    let s3 = profile[columns.w + quad * LANES];
+    let s = quad_scores(columns, quad);
 #unroll pair 2
     const top = 2u * pair;
     let left = lefts[2u * quad + pair];
-    let block = next_block(left, first, diagonal, vec4(s0[top], s0[top + 1u], s1[top], s1[top + 1u]), decay, pair == 1u);
-    second = next_block(block, second, first.h11, vec4(s2[top], s2[top + 1u], s3[top], s3[top + 1u]), last_decay, pair == 1u);
+    let block = next_block(left, first, diagonal, vec4(s[0][top], s[0][top + 1u], s[1][top], s[1][top + 1u]), decay, pair == 1u);
+    second = next_block(block, second, first.h11, vec4(s[2][top], s[2][top + 1u], s[3][top], s[3][top + 1u]), last_decay, pair == 1u);
     first = block;
     diagonal = left.h11;
     lefts[2u * quad + pair] = second;
 #end
 #end
-    return array(first.z, first.h10, first.h11, second.z, second.h10, second.h11, Score(), Score());
+    return array(first.z, first.h10, first.h11, second.z, second.h10, second.h11, ZERO, ZERO);
 }

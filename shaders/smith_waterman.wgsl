@@ -1,7 +1,10 @@
-// Gotoh's recurrence for local alignment with affine gaps, for wavefront.wgsl:
+// Gotoh's recurrence for local alignment with affine gaps:
 //
 //   H = max(diagonal H + score, E, F)
 //   E of the next column = max(0, E - extend, H - open - extend), and F of the next row alike
+//
+// The shader that sweeps defines `quad_scores` and `visit`. Global and semi-global alignments start
+// from borders so high that no value comes down to 0.
 
 // H in the last column, and E in the next.
 var<private> left_h: array<Score, 4u * QUADS>;
@@ -10,9 +13,23 @@ var<private> left_e: array<Score, 4u * QUADS>;
 var<private> corner: Score;
 
 fn start_tile() {
-    left_h = array<Score, 4u * QUADS>();
-    left_e = array<Score, 4u * QUADS>();
-    corner = Score();
+#unroll quad QUADS
+#unroll i 4
+    left_h[4u * quad + i] = ZERO;
+    left_e[4u * quad + i] = ZERO;
+#end
+#end
+    corner = ZERO;
+}
+
+fn cap_state(cap: Score) {
+#unroll quad QUADS
+#unroll i 4
+    left_h[4u * quad + i] = lower(left_h[4u * quad + i], cap);
+    left_e[4u * quad + i] = lower(left_e[4u * quad + i], cap);
+#end
+#end
+    corner = lower(corner, cap);
 }
 
 // Takes H of the row above and F of the lane's first row, and returns the same for the next lane.
@@ -26,12 +43,7 @@ fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score,
     var before = corner;
     corner = values[3];
 #unroll quad QUADS
-    let scores = array(
-        profile[columns.x + quad * LANES],
-        profile[columns.y + quad * LANES],
-        profile[columns.z + quad * LANES],
-        profile[columns.w + quad * LANES],
-    );
+    let scores = quad_scores(columns, quad);
 #unroll i 4
     const row = 4u * quad + i;
     var diagonal = before;
@@ -39,13 +51,14 @@ fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score,
     before = left_h[row];
 #unroll column 4
     let f = values[column + 4u];
-    let h = max(max(diagonal + from_bits(scores[column][i]), f), e);
-    let opened = max(h + opens[column], Score());
-    best = max(best, h);
-    e = max(e + extends_[column], opened);
+    let paired = diagonal + from_bits(scores[column][i]);
+    let h = higher(higher(paired, f), e);
+    let opened = higher(h + opens[column], ZERO);
+    visit(row, column, h, paired, e, f, opened);
+    e = higher(e + extends_[column], opened);
     diagonal = values[column];
     values[column] = h;
-    values[column + 4u] = max(f + extend, opened);
+    values[column + 4u] = higher(f + extend, opened);
 #end
     left_h[row] = values[3];
     left_e[row] = e;

@@ -2,7 +2,7 @@
 //
 // A group of LANES lanes holds a tile of query rows, ROWS a lane, and each lane runs one step
 // behind the lane above it. A step is one word of a slice: 4 target residues. The recurrence is
-// in score_bound.wgsl or smith_waterman.wgsl, which define `start_tile` and `sweep`.
+// in score_bound.wgsl or smith_waterman.wgsl, which define `start_tile`, `cap_state` and `sweep`.
 
 const GROUPS = THREADS / LANES;
 const NO_QUERY = 0xffffffffu;
@@ -19,6 +19,7 @@ struct Params {
     offset: i32,
     // Scores from here up may be inexact, and are reported whatever the cut-off.
     limit: i32,
+    one: u32,
 }
 
 // Some consecutive tiles against one slice for each group.
@@ -77,21 +78,22 @@ fn load_profile(tile: u32, thread: u32) {
         let high = substitution(tile, i % LANES, HALVES - 1u, i / LANES % QUADS, i / (LANES * QUADS));
         var entry: vec4<u32>;
 #unroll row 4
-        entry[row] = to_bits(score_of(vec2(low[row], high[row])));
+        entry[row] = to_bits(step_of(vec2(low[row], high[row])));
 #end
         profile[i] = entry;
     }
 }
 
-// For smith_waterman.wgsl: the scores of a quad of rows in each of a step's columns.
+// The scores of a quad of rows in each of a step's columns.
 fn quad_scores(columns: vec4<u32>, quad: u32) -> array<vec4<u32>, 4> {
     let at = columns + quad * LANES;
     return array(profile[at.x], profile[at.y], profile[at.z], profile[at.w]);
 }
 
-// For smith_waterman.wgsl, which shows it every cell.
+// smith_waterman.wgsl shows every cell. A second use of its inner maximum keeps NVIDIA's compiler
+// from merging it with the outer one into a slow instruction.
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
-    best = max(best, h);
+    best = higher(best, higher(paired, f));
 }
 
 fn report(query: u32, place: u32, length_class: u32, value: i32) {
@@ -106,20 +108,20 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
     let group = thread / LANES;
     let low = ((job.first_tile + tile) * LANES + lane) * HALVES;
     let high = low + HALVES - 1u;
-    let continues = score_of(vec2(rows[low].continues, rows[high].continues));
-    let counts = score_of(vec2(rows[low].counts, rows[high].counts));
+    let continues = mask_of(vec2(rows[low].continues, rows[high].continues));
+    let counts = mask_of(vec2(rows[low].counts, rows[high].counts));
     let queries = vec2(rows[low].query, select(NO_QUERY, rows[high].query, HALVES == 2u));
     let reports = any(queries != vec2(NO_QUERY));
-    let is_inner = splat(i32(lane > 0u));
+    let is_inner = min(lane, params.one);
     let border_reads = select(0u, job.steps, lane == 0u && tile > 0u);
     let border_writes = select(0u, job.steps, lane == LANES - 1u && tile + 1u < job.tiles);
     let my_words = job.first_word + group;
     let my_border = workgroup * params.border_steps * GROUPS + group;
 
     start_tile();
-    best = Score();
+    best = ZERO;
     var place = (job.first_slice + group) << PLACE_BITS;
-    var edge = Edge();
+    var edge = Edge(vec4(to_bits(ZERO)), vec4(to_bits(ZERO)));
     var next_word = 0u;
     if lane == 0u { next_word = words[my_words]; }
     var next_border = Edge();
@@ -133,8 +135,8 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
         var values: array<Score, 8>;
         // Multiplying by 0 or 1 chooses without the unit that the recurrence keeps busy.
 #unroll i 4
-        values[i] = (from_bits(above.a[i]) * is_inner + from_bits(next_border.a[i])) * continues;
-        values[i + 4u] = (from_bits(above.b[i]) * is_inner + from_bits(next_border.b[i])) * continues;
+        values[i] = keep(from_bits(above.a[i] * is_inner + next_border.a[i]), continues);
+        values[i + 4u] = keep(from_bits(above.b[i] * is_inner + next_border.b[i]), continues);
 #end
         // Loads for the next step overlap with this one's arithmetic.
         next_word = 0u;
@@ -145,15 +147,25 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
         // the best of the rows above.
         let ends = (word & END) != 0u;
         let best_above = values[7];
-        values[7] = choose(values[7], Score(), ends);
-        best = choose(best, Score(), (word & RESTART) != 0u);
+        values[7] = select(values[7], ZERO, ends);
+        best = select(best, ZERO, (word & RESTART) != 0u);
 
         let codes = (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(31u);
         values = sweep(values, codes * (QUADS * LANES) + lane, ends);
 
-        let total = max(best * counts, best_above);
-        values[7] = choose(values[7], total, ends);
-        best = choose(best, Score(), ends);
+        // One step adds less than 5000, so capping now and then keeps the halves in their range.
+        if is_huge(best) {
+            let cap = ZERO + splat(params.limit);
+            cap_state(cap);
+            best = lower(best, cap);
+#unroll i 8
+            values[i] = lower(values[i], cap);
+#end
+        }
+
+        let total = higher(keep(best, counts), best_above);
+        values[7] = select(values[7], total, ends);
+        best = select(best, ZERO, ends);
 #unroll i 4
         edge.a[i] = to_bits(values[i]);
         edge.b[i] = to_bits(values[i + 4u]);

@@ -21,7 +21,7 @@ pub use options::{Device, EngineOptions, Verify};
 pub use pass::Pass;
 
 use crate::error::{Error, Result};
-use crate::gpu::{Adapter, Capabilities};
+use crate::gpu::{Adapter, Capabilities, Shader};
 use dispatch::Turns;
 use tally::Tally;
 use worker::Worker;
@@ -117,6 +117,21 @@ impl Engine {
         if wanted && !self.opening.swap(true, Relaxed) {
             let (workers, options) = (self.workers.clone(), self.options.clone());
             std::thread::spawn(move || _ = workers.set(Worker::open_all(&options)));
+        }
+    }
+
+    /// Starts to compile shaders that a job will need, as soon as the GPUs that are being opened
+    /// are open. A software adapter would compile on the cores that do the work, and is left out.
+    pub(crate) fn compile_ahead(&self, shaders: fn(&Capabilities) -> Vec<Shader>) {
+        if self.opening.load(Relaxed) {
+            let workers = self.workers.clone();
+            std::thread::spawn(move || {
+                for Worker { gpu, .. } in workers.wait().iter().flatten() {
+                    if !gpu.capabilities().software {
+                        shaders(&gpu.capabilities()).iter().for_each(|shader| _ = gpu.is_ready(shader));
+                    }
+                }
+            });
         }
     }
 

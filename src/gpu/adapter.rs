@@ -27,6 +27,7 @@ pub struct Capabilities {
     /// The least size that a subgroup may have; 0 without subgroups.
     pub min_subgroup_size: u32,
     pub workgroup_bytes: u32,
+    pub workgroup_threads: u32,
     /// The largest buffer that a shader can be given.
     pub binding_bytes: u64,
     pub texture_side: u32,
@@ -128,6 +129,9 @@ impl Adapter {
             f16: features.contains(Features::SHADER_F16),
             min_subgroup_size: if features.contains(Features::SUBGROUP) { subgroup_size } else { 0 },
             workgroup_bytes: limits.max_compute_workgroup_storage_size,
+            workgroup_threads: limits
+                .max_compute_invocations_per_workgroup
+                .min(limits.max_compute_workgroup_size_x),
             binding_bytes: limits
                 .max_storage_buffer_binding_size
                 .min(limits.max_buffer_size)

@@ -11,6 +11,7 @@ pub fn all_capabilities() -> impl Iterator<Item = Capabilities> {
         f16: bits & 1 != 0,
         min_subgroup_size: if bits & 2 != 0 { 32 } else { 0 },
         workgroup_bytes: if bits & 4 != 0 { 48 << 10 } else { 16 << 10 },
+        workgroup_threads: if bits & 4 != 0 { 1024 } else { 256 },
         binding_bytes: 128 << 20,
         texture_side: 8192,
         memory_bytes: 1 << 30,

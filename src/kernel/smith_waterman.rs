@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 
-use super::wavefront::gpu::{Job, Launch, Variant, WIDTH};
-use super::wavefront::slices::{CLASSES, MAX_STEPS, Slices, words_of};
+use super::wavefront::bins::Pool;
+use super::wavefront::gpu::{Job, Launch, Variant};
+use super::wavefront::slices::{CLASSES, MAX_STEPS, Slices, place, words_of};
 use super::wavefront::{Model, Stretch, simd};
 use crate::align::Aligner;
 use crate::engine::{Cost, Kernel, Pass, Sample, split_range};
@@ -21,8 +22,12 @@ const LONGEST_QUERY: usize = 8192;
 const LONGEST_SLICE: usize = 4 * MAX_STEPS;
 /// A workgroup sweeps 32 targets of one query side by side, and idles with many fewer.
 const FEWEST_GPU_TARGETS: usize = 4;
+/// A launch has few jobs, so short ones balance it better than full slices do.
+const JOB_STEPS: usize = 256;
+/// A launch of long targets takes as long as its longest pair, however few cells it has.
+const FEWEST_LONG_CELLS: u64 = 30_000_000_000;
 /// Bounds the residues gathered for one dispatch.
-const MOST_GPU_PAIRS: usize = 50_000;
+const MOST_GPU_PAIRS: usize = 150_000;
 
 /// Pairs with the same query should be next to each other.
 #[derive(Clone, Copy)]
@@ -178,33 +183,38 @@ impl Kernel for SmithWaterman<'_> {
     }
 
     fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
-        (input.end <= self.gpu_pairs).then(|| vec![Self::shader(self.scoring, capabilities)])
+        let is_worth_it = input.end <= self.usual_pairs || self.cells(input) >= FEWEST_LONG_CELLS;
+        (input.end <= self.gpu_pairs && is_worth_it).then(|| vec![Self::shader(self.scoring, capabilities)])
     }
 
     fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Scored>, Fault> {
         let pairs = &self.pairs[input.clone()];
         let variant = Variant::new(&self.model, &session.capabilities(), false);
-        let (mut tiles, mut jobs, mut words, mut packings) =
-            (variant.tiles(), Vec::new(), Vec::new(), Vec::new());
-        let mut next = 0;
-        for (query, run) in by_query(pairs).enumerate() {
-            let band = tiles.add(&[Stretch::whole(run[0].query).rows()], query).remove(0);
-            let sizes = run.iter().map(|pair| words_of(Stretch::whole(pair.target)));
-            let slices = Slices::pack(sizes.zip(next..), WIDTH);
-            for first in (0..slices.len()).step_by(WIDTH) {
-                jobs.push(Job::new(&band, first, words.len(), slices.steps()));
-                slices.gather(first..first + WIDTH, &mut words, |i, _| (Stretch::whole(pairs[i].target), 0));
+        let (mut tiles, width) = (variant.tiles(), variant.width());
+        let (mut jobs, mut packings, mut cutoffs, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let mut words = Vec::with_capacity(pairs.iter().map(|pair| pair.target.len() / 3).sum());
+        for run in by_query(pairs) {
+            let band = tiles.add(&[Stretch::whole(run[0].query).rows()], cutoffs.len()).remove(0);
+            let mut pool: Pool<usize> =
+                run.iter().map(|pair| words_of(Stretch::whole(pair.target))).zip(next..).collect();
+            while let Some(longest) = pool.largest() {
+                let steps = pool.total().div_ceil(width).min(JOB_STEPS).max(longest);
+                let slices = Slices::take(&mut pool, steps, width);
+                jobs.push(Job::new(&band, jobs.len() * width, words.len(), steps));
+                slices.gather(0..width, &mut words, |i, _| (Stretch::whole(pairs[i].target), 0));
+                packings.push(slices);
             }
-            packings.push(slices);
+            cutoffs.push(0);
             next += run.len();
         }
-        let (words, cutoffs) = (session.upload(&words)?, vec![0; packings.len()]);
+        let words = session.upload(&words)?;
         let launch =
             Launch { tiles: &tiles, jobs, words, cutoffs: &cutoffs, classes: 1, capacity: pairs.len() };
         let mut scores = vec![None; pairs.len()];
+        let places = place(width, 0);
         for item in variant.run(self.name(), session, launch)? {
-            let slices = packings.get(item.query as usize);
-            if let Some(pair) = slices.and_then(|slices| slices.at(item.place, &(0..slices.len()))) {
+            let slices = packings.get((item.place / places) as usize);
+            if let Some(pair) = slices.and_then(|slices| slices.at(item.place % places, &(0..width))) {
                 scores[pair] = Some(Scored { score: item.score, is_checked: false });
             }
         }
@@ -241,7 +251,10 @@ mod tests {
 
         #[test]
         fn every_back_end_gives_the_reference_score(seed: u64) {
-            let case = Case::new(seed, [3, 60], [270, 40]);
+            let mut case = Case::new(seed, [3, 60], [270, 40]);
+            if seed % 4 == 0 {
+                case.targets.push(case.targets.concat().into_iter().cycle().take(4200).collect());
+            }
             let pairs: Vec<_> = case.pairs().map(|(query, target)| Pair { query, target }).collect();
             let (kernel, _) = SmithWaterman::new(&case.scoring, &pairs);
             let input = 0..kernel.gpu_pairs;

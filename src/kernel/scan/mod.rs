@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub use targets::{Part, Targets};
 
 use super::smith_waterman::SmithWaterman;
-use super::wavefront::gpu::{Job, Launch, Variant, WIDTH};
+use super::wavefront::gpu::{Job, Launch, Variant};
 use super::wavefront::slices::{CLASSES, TARGET_CUTTING};
 use super::wavefront::{Cutting, Item, Model, Query, Recurrence, Stretch, scalar, simd};
 use crate::db::Database;
@@ -202,8 +202,7 @@ impl<'a> Scan<'a> {
     }
 
     fn variant(&self, capabilities: &Capabilities) -> Variant<'_> {
-        // From 32768 on, rounding swallows a step below 16, so no sum reaches f16's infinity.
-        Variant::new(&self.model, capabilities, self.scoring.matrix.highest() < 16)
+        Variant::new(&self.model, capabilities, true)
     }
 
     /// Turns what a sweep reported into candidates. `None` if it names a pair outside `input`.
@@ -291,10 +290,11 @@ impl<'a> Kernel for Scan<'a> {
     fn gpu(&self, session: &mut Session, input: &Input<'a>) -> Result<Output, Fault> {
         let part @ Part { packing, slices, .. } = &input.part;
         let capabilities = session.capabilities();
+        let variant = self.variant(&capabilities);
         let steps = packing.slices.steps();
         let upload = |slices: Range<usize>| {
             let mut words = Vec::new();
-            part.gather(slices, WIDTH, &mut words);
+            part.gather(slices, variant.width(), &mut words);
             session.upload(&words)
         };
         // A chunk that holds a chromosome is too large to send as a whole.
@@ -305,10 +305,9 @@ impl<'a> Kernel for Scan<'a> {
         } else {
             (upload(slices.clone())?, slices.start)
         };
-        let variant = self.variant(&capabilities);
         let mut tiles = variant.tiles();
         let bands = tiles.add(&self.queries[input.queries.clone()], 0);
-        let sheets = slices.clone().step_by(WIDTH);
+        let sheets = slices.clone().step_by(variant.width());
         let jobs = sheets.flat_map(|first| {
             bands.iter().map(move |band| Job::new(band, first, (first - origin) * steps, steps))
         });

@@ -134,11 +134,15 @@ fn an_alignment_longer_than_the_warm_up_is_kept() {
     RECURRENCES.into_iter().for_each(|r| assert_scan_is_right(&case, r, 89, false));
 }
 
+/// Scores far past 16 bits must neither be lost nor spill into the pairs that follow them.
 #[test]
-fn scores_past_f16_are_unbounded() {
-    let tryptophans = vec![vec![b'W' & 31; 200], vec![b'W' & 31; 186]];
-    let case = Case { scoring: Scoring::default(), queries: tryptophans.clone(), targets: tryptophans };
-    RECURRENCES.into_iter().for_each(|r| assert_scan_is_right(&case, r, 2046, true));
+fn huge_scores_are_unbounded() {
+    let matrix = crate::score::Matrix::from_fn("huge", |a, b| if a == b { 127 } else { -127 });
+    let scoring = Scoring::new(matrix, crate::score::Gaps { open: 0, extend: 1 }).unwrap();
+    let sequences = vec![vec![1; 540], vec![1; 33], vec![1; 32], vec![2; 5]];
+    let targets = [&sequences[..], &[vec![1; 530], vec![3; 600]]].concat();
+    let case = Case { scoring, queries: sequences, targets };
+    RECURRENCES.into_iter().for_each(|r| assert_scan_is_right(&case, r, 600, true));
 }
 
 /// Pieces are no use if their head start grows, or outlasts the warm-up in an ordinary pair.

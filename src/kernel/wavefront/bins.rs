@@ -22,6 +22,10 @@ impl<T> Pool<T> {
         self.0.last_key_value().map(|(&size, _)| size)
     }
 
+    pub fn total(&self) -> usize {
+        self.0.iter().map(|(size, items)| size * items.len()).sum()
+    }
+
     /// Takes out the items of one bin, with their sizes.
     pub fn fill(&mut self, mut room: usize) -> impl Iterator<Item = (usize, T)> {
         std::iter::from_fn(move || {

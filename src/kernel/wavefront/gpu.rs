@@ -9,13 +9,10 @@ use super::slices::{END, PLACE_BITS, RESTART};
 use super::{HOT, Item, Model, Recurrence};
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
-const THREADS: usize = 256;
-/// The slices that a workgroup sweeps side by side.
-pub const WIDTH: usize = THREADS / LANES;
 /// The size of the shader's `Edge`.
 const EDGE_BYTES: usize = 32;
 /// More than the largest GPUs run at once.
-const MAX_WORKGROUPS: usize = 512;
+const MAX_THREADS: usize = 128 << 10;
 /// Under lavapipe's limit on the rounds of an invocation's loops.
 const SOFTWARE_ROUNDS: usize = 60_000;
 
@@ -30,9 +27,10 @@ struct Params {
     extend: i32,
     offset: i32,
     limit: i32,
+    one: u32,
 }
 
-/// A band of queries against [`WIDTH`] slices.
+/// A band of queries against [`Variant::width`] slices.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Job {
@@ -56,6 +54,7 @@ pub struct Variant<'a> {
     model: &'a Model,
     f16: bool,
     subgroups: bool,
+    threads: usize,
     /// The query rows in a lane.
     height: usize,
 }
@@ -73,20 +72,29 @@ pub struct Launch<'a> {
 }
 
 impl<'a> Variant<'a> {
-    /// `may_saturate` allows f16, with which high scores are only known to reach [`Variant::limit`].
+    /// `may_saturate` allows 16-bit halves, with which high scores are only known to reach [`Variant::limit`].
     pub fn new(model: &'a Model, capabilities: &Capabilities, may_saturate: bool) -> Self {
         let subgroups = capabilities.min_subgroup_size as usize >= LANES;
-        let other_bytes = 16 + if subgroups { 0 } else { THREADS * EDGE_BYTES };
+        // A larger workgroup makes compilers keep to 128 registers, so that more threads run at once.
+        let is_large =
+            may_saturate && subgroups && capabilities.workgroup_threads >= 512 && !capabilities.software;
+        let threads = if is_large { 512 } else { 256 };
+        let other_bytes = 16 + if subgroups { 0 } else { threads * EDGE_BYTES };
         let fits = |height: &usize| {
             (usize::from(HOT) + 1) * height * LANES * 4 + other_bytes <= capabilities.workgroup_bytes as usize
         };
         let height = [32, 16].into_iter().find(fits).unwrap_or(8);
-        Self { model, f16: capabilities.f16 && may_saturate, subgroups, height }
+        Self { model, f16: capabilities.f16 && may_saturate, subgroups, threads, height }
     }
 
     /// Scores from here up may be inexact, and are reported whatever the cut-off.
     pub fn limit(&self) -> i32 {
-        if self.f16 { 2048 } else { i32::MAX }
+        if self.f16 { 4096 } else { i32::MAX }
+    }
+
+    /// The slices that a workgroup sweeps side by side.
+    pub fn width(&self) -> usize {
+        self.threads / LANES
     }
 
     pub fn tiles(&self) -> Tiles {
@@ -108,7 +116,7 @@ impl<'a> Variant<'a> {
         Shader::new(name, &parts)
             .with("F16", self.f16)
             .with("SUBGROUPS", self.subgroups)
-            .with("THREADS", THREADS as u32)
+            .with("THREADS", self.threads as u32)
             .with("LANES", LANES as u32)
             .with("QUADS", self.height as u32 / 4)
             .with("CODES", HOT + 1)
@@ -129,9 +137,9 @@ impl<'a> Variant<'a> {
         launch.jobs.sort_by_key(|job| std::cmp::Reverse(job.tiles * job.steps));
         let border_steps =
             launch.jobs.iter().filter(|job| job.tiles > 1).map(|job| job.steps).max().unwrap_or(1);
-        let border_bytes = border_steps as usize * WIDTH * EDGE_BYTES;
+        let border_bytes = border_steps as usize * self.width() * EDGE_BYTES;
         let room = capabilities.binding_bytes.min(capabilities.memory_bytes * 9 / 16) as usize;
-        let workgroups = launch.jobs.len().min(MAX_WORKGROUPS).min(room / border_bytes);
+        let workgroups = launch.jobs.len().min(MAX_THREADS / self.threads).min(room / border_bytes);
         let rounds = launch.jobs.first().map_or(1, |job| job.tiles * (job.steps + 32)) as usize;
         let quota = if capabilities.software { SOFTWARE_ROUNDS / rounds } else { launch.jobs.len() };
         if workgroups * quota < launch.jobs.len() {
@@ -146,6 +154,7 @@ impl<'a> Variant<'a> {
             extend: self.model.gaps.extend,
             offset: self.model.offset(),
             limit: self.limit(),
+            one: 1,
         }])?;
         // Few sizes, so that the shared buffer is seldom made again.
         let border = session.scratch((workgroups * border_bytes).next_power_of_two().min(room))?;
@@ -177,7 +186,7 @@ mod tests {
                 assert_portable(&shader, &capabilities);
                 assert_same_layout!(
                     &shader,
-                    Params { jobs, quota, border_steps, classes, open, extend, offset, limit }
+                    Params { jobs, quota, border_steps, classes, open, extend, offset, limit, one }
                 );
                 assert_same_layout!(&shader, Job { first_tile, tiles, first_slice, first_word, steps });
                 assert_same_layout!(&shader, Rows { codes, continues, counts, query });

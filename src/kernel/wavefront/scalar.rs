@@ -25,12 +25,13 @@ fn exact(model: &Model, query: &Query, columns: &[u8], warm_columns: usize) -> i
     for (j, &column) in columns.iter().enumerate() {
         let (mut diagonal, mut f) = (0, 0);
         for (i, (&row, (left_h, e))) in query.rows.iter().zip(&mut left).enumerate() {
-            let h = (diagonal + substitution(model, row, column)).max(*e).max(f).max(0);
+            let without_e = (diagonal + substitution(model, row, column)).max(f).max(0);
+            let h = without_e.max(*e);
             *e = (*e - extend).max(h - open);
             f = (f - extend).max(h - open);
             diagonal = std::mem::replace(left_h, h);
             if i >= query.warm_rows && j >= warm_columns {
-                best = best.max(h);
+                best = best.max(without_e);
             }
         }
     }

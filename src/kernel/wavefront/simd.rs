@@ -231,8 +231,9 @@ fn exact<S: Simd>(
         let (mut h, mut e) = (*left_h, *left_e);
         for column in 0..COLUMNS {
             let matched = std::mem::replace(&mut diagonals[column], h).saturating_add(scores[column]);
-            h = matched.max(f[column]).max(e);
-            best[column / 4] = best[column / 4].max(h);
+            let without_e = matched.max(f[column]);
+            h = without_e.max(e);
+            best[column / 4] = best[column / 4].max(without_e);
             let opened = h.saturating_add(opens[column]);
             e = e.saturating_add(extends[column]).max(opened);
             f[column] = f[column].saturating_add(extend).max(opened);

@@ -45,7 +45,7 @@ pub struct Slices<T> {
 
 impl<T: Copy> Slices<T> {
     /// Packs targets of the given sizes in words. Slices are shorter than `MAX_STEPS` only if
-    /// that is needed to fill `width` of them, and longer only to hold a longer target.
+    /// that is needed to fill `width` of them.
     pub fn pack(targets: impl Iterator<Item = (usize, T)>, width: usize) -> Self {
         let mut words = 0;
         let mut pool: Pool<T> = targets.inspect(|(size, _)| words += size).collect();
@@ -53,15 +53,20 @@ impl<T: Copy> Slices<T> {
         let words = words + words / 64;
         let slices = words.div_ceil(MAX_STEPS).max(1).next_multiple_of(width);
         let steps = words.div_ceil(slices).max(pool.largest().unwrap_or(1)).next_multiple_of(2);
+        Self::take(&mut pool, steps, usize::MAX)
+    }
+
+    /// Fills up to `count` slices of `steps` words, which must hold the pool's largest target.
+    pub fn take(pool: &mut Pool<T>, steps: usize, count: usize) -> Self {
         let (mut targets, mut starts) = (Vec::new(), vec![0]);
-        while pool.largest().is_some() {
+        while pool.largest().is_some() && starts.len() <= count {
             targets.extend(pool.fill(steps).take(1 << PLACE_BITS).map(|(_, target)| target));
             starts.push(targets.len() as u32);
         }
         Self { steps, targets, starts }
     }
 
-    /// The words in each slice; an even number.
+    /// The words in each slice; after [`Slices::pack`], an even number.
     pub fn steps(&self) -> usize {
         self.steps
     }
