@@ -170,10 +170,10 @@ fn push_number(number: usize, text: &mut Vec<u8>) {
         return write!(text, "{number}").expect("a vector takes any bytes");
     }
     // Two lanes of four digits, then four of two, then eight of one, the first digit lowest.
-    let fours = (number / 10_000 | (number % 10_000) << 32) as u64;
-    let hundreds = (fours * 10_486 >> 20) & 0x0000_007f_0000_007f;
+    let fours = ((number / 10_000) | ((number % 10_000) << 32)) as u64;
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
     let twos = hundreds | (fours - 100 * hundreds) << 16;
-    let tens = (twos * 103 >> 10) & 0x000f_000f_000f_000f;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
     let digits = tens | (twos - 10 * tens) << 8;
     let shown = u64::MAX << (digits.trailing_zeros() & 56);
     let ascii = digits | u64::from_ne_bytes([b' '; 8]) | u64::from_ne_bytes([b'0'; 8]) & shown;
