@@ -6,6 +6,7 @@ mod engine;
 mod hmmer;
 mod index;
 mod inputs;
+mod merge;
 mod mummer;
 mod output;
 mod pairs;
@@ -36,6 +37,7 @@ enum Command {
     #[command(flatten)]
     Pairs(pairs::Command),
     Index(index::Args),
+    Merge(merge::Args),
     Devices(devices::Args),
     #[command(flatten)]
     Hmmer(hmmer::Command),
@@ -49,6 +51,7 @@ impl Command {
             Self::Search(args) => args.run(),
             Self::Blast(command) => command.run(),
             Self::Pairs(command) => command.run(),
+            Self::Merge(args) => args.run(),
             Self::Devices(args) => args.run(),
             Self::Index(args) => args.run(),
             Self::Hmmer(command) => command.run(),

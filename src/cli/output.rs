@@ -5,13 +5,17 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Error, Result};
+use crate::format::part::{self, Shard};
 
 pub struct Output {
     writer: BufWriter<Box<dyn Write + Send>>,
     /// The file being written, which is removed on drop, and the name that it gets when whole.
     partial: Option<(TempPath, PathBuf)>,
+    /// Of all that is written, if this is a shard's part.
+    checksum: Option<Box<Xxh3>>,
 }
 
 impl Output {
@@ -32,7 +36,7 @@ impl Output {
     }
 
     fn new(sink: impl Write + Send + 'static, partial: Option<(TempPath, PathBuf)>) -> Self {
-        Self { writer: BufWriter::with_capacity(1 << 16, Box::new(sink)), partial }
+        Self { writer: BufWriter::with_capacity(1 << 16, Box::new(sink)), partial, checksum: None }
     }
 
     fn open(path: &Path) -> io::Result<Self> {
@@ -54,8 +58,17 @@ impl Output {
         Ok(Self::new(file, Some((partial, target))))
     }
 
+    /// Makes this a shard's part. Nothing may have been written yet.
+    pub fn begin_part(&mut self, shard: Shard, job: u64) -> Result<()> {
+        self.checksum = Some(Box::default());
+        self.write_all(part::header(shard, job).as_bytes()).map_err(Error::Output)
+    }
+
     /// Gives the file its name. Without this call, an older file of that name stays as it was.
     pub fn finish(mut self) -> Result<()> {
+        if let Some(checksum) = self.checksum.take() {
+            self.write_all(part::trailer(checksum.digest()).as_bytes()).map_err(Error::Output)?;
+        }
         self.flush().map_err(Error::Output)?;
         drop(self.writer);
         let Some((partial, target)) = self.partial else { return Ok(()) };
@@ -65,7 +78,11 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        let written = self.writer.write(bytes)?;
+        if let Some(checksum) = &mut self.checksum {
+            checksum.update(&bytes[..written]);
+        }
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {

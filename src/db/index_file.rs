@@ -43,6 +43,13 @@ fn checksum(chunk: &Chunk, place: usize) -> u64 {
     sections(chunk).iter().fold(place as u64, |seed, bytes| xxh3_64_with_seed(bytes, seed))
 }
 
+impl super::Database {
+    /// The same for the same file, plain, compressed or indexed, and all but surely for no other.
+    pub(crate) fn digest(&self) -> u64 {
+        self.chunks.par_iter().map(|chunk| checksum(chunk, chunk.first())).reduce(|| 0, u64::wrapping_add)
+    }
+}
+
 pub(super) fn write(chunks: &[Chunk], out: &mut impl Write) -> io::Result<()> {
     let checksums: Vec<_> = chunks.par_iter().enumerate().map(|(i, c)| checksum(c, i)).collect();
     let header = FileHeader { magic: *MAGIC, version: VERSION, chunks: chunks.len() as u32 };

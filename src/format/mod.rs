@@ -6,6 +6,7 @@ pub mod mummer;
 mod numbers;
 pub mod paf;
 pub mod pairwise;
+pub mod part;
 pub mod plot;
 pub mod sam;
 pub mod tabular;

@@ -75,7 +75,11 @@ impl Folder {
         let ours = Path::new(SEQWAVE).parent().unwrap().to_owned();
         let path = std::env::join_paths([ours].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
         let mut bash = Command::new("bash");
-        bash.args(["-o", "pipefail", "-c", line]).current_dir(self.0.path()).env("PATH", path).output().unwrap()
+        bash.args(["-o", "pipefail", "-c", line])
+            .current_dir(self.0.path())
+            .env("PATH", path)
+            .output()
+            .unwrap()
     }
 
     /// The standard output of a line that must succeed with nothing on standard error. A GPU
@@ -89,7 +93,8 @@ impl Folder {
     /// The standard output and error of a line that must succeed.
     pub fn succeeds(&self, line: &str) -> (String, String) {
         let output = self.run(line);
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
         assert!(output.status.success(), "{line}\n{stderr}");
         (stdout, stderr)
     }
