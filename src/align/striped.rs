@@ -4,12 +4,16 @@
 //! A column is computed as if no gap came down from the lane above. A prefix scan over the lanes
 //! then finds the gaps that do come in, and the next column applies them as it reads this one.
 //! Unlike Farrar's lazy loop, that takes the same time for related and unrelated pairs.
+//!
+//! Cells hold their distance from a base that no value in the block falls below. So 16 bits serve
+//! for most blocks of a long pair, and the floor at zero is harmless in every mode.
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, SimdIntElement, dispatch};
 use fearless_simd_macros::simd;
 
+use super::block::{Block, Edge, End, Ends, Side};
 use crate::score::Scoring;
 use crate::seq::alphabet::{CODES, FINAL_STOP};
 
@@ -45,15 +49,40 @@ fn lines<T>(cells: usize) -> Vec<Line> {
     vec![Line::zeroed(); (cells * size_of::<T>()).div_ceil(size_of::<Line>())]
 }
 
-/// All that the next column needs: the present column, then E in it.
+/// All that the next column needs.
 #[derive(Clone)]
-pub struct State(Vec<Line>);
+pub struct State {
+    /// The present column, then E in it.
+    lines: Vec<Line>,
+    /// The value for which a cell holds 0.
+    pub base: i32,
+    /// H above the present column.
+    above: i32,
+}
 
-/// The best score, and the number of columns up to the first that holds it.
+/// The best value in a cell, and the number of columns up to the first that holds it.
 #[derive(Clone, Copy)]
-pub struct Peak {
-    pub score: i32,
-    pub columns: usize,
+struct Peak {
+    score: i32,
+    columns: usize,
+}
+
+/// Where a row is in a stored column.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    cell: usize,
+    incoming: usize,
+    /// What a gap from the lane above loses on its way to the row.
+    loss: i32,
+}
+
+impl Slot {
+    /// H in a stored column, less the base.
+    #[inline]
+    pub fn h<T: Cell>(self, column: &[T]) -> i32 {
+        let incoming: i32 = column[self.incoming].into();
+        (incoming - self.loss).max(column[self.cell].into())
+    }
 }
 
 pub struct Striped<'a, T> {
@@ -81,21 +110,13 @@ impl<'a, T: Cell> Striped<'a, T> {
             return None;
         }
         // Rows past the query's end are separators, which score below everything.
-        let mut striped = vec![0; segments * lanes];
+        let mut striped = vec![T::zeroed(); segments * lanes];
         for (lane, rows) in query.chunks(segments).enumerate() {
-            striped[lane..].iter_mut().step_by(lanes).zip(rows).for_each(|(cell, &code)| *cell = code);
+            let cells = striped.chunks_exact_mut(lanes);
+            cells.zip(rows).for_each(|(cells, &code)| cells[lane] = T::of(code.into()));
         }
         let mut profile = lines::<T>((usize::from(FINAL_STOP) + 1) * striped.len());
-        for (target, cells) in
-            (0..=FINAL_STOP).zip(bytemuck::cast_slice_mut(&mut profile).chunks_mut(striped.len()))
-        {
-            let scores: [T; CODES] =
-                std::array::from_fn(|code| T::of(scoring.matrix.score(code as u8, target)));
-            cells
-                .iter_mut()
-                .zip(&striped)
-                .for_each(|(cell, &code)| *cell = scores[usize::from(code) % CODES]);
-        }
+        dispatch!(level, simd => fill_profile(simd, scoring, &striped, bytemuck::cast_slice_mut(&mut profile)));
         let ceiling = T::of(T::MAX - scoring.matrix.highest().max(0));
         Some(Self { level, scoring, query, lanes, segments, profile, ceiling })
     }
@@ -105,32 +126,122 @@ impl<'a, T: Cell> Striped<'a, T> {
         (self.segments + 1) * self.lanes
     }
 
-    /// The state before the first column.
-    pub fn start(&self) -> State {
-        State(lines::<T>(self.column_len() + self.segments * self.lanes))
+    /// The state before the first column of `block`. `None` if its borders do not fit in `T`.
+    pub fn start(&self, block: &Block) -> Option<State> {
+        let values = block.values(self.scoring.gaps);
+        let (base, extend) = (*values.start(), self.scoring.gaps.extend);
+        if values.end().checked_sub(base)?.checked_add(extend)? > self.ceiling.into() {
+            return None;
+        }
+        let mut lines = lines::<T>(self.column_len() + self.segments * self.lanes);
+        if *values.end() > 0 {
+            let (hs, es) = bytemuck::cast_slice_mut(&mut lines).split_at_mut(self.column_len());
+            for (row, slot) in self.slots().enumerate() {
+                let edge = block.left.at(row).above(base);
+                (hs[slot.cell], es[slot.cell]) = (T::of(edge.h), T::of(edge.gap + extend));
+            }
+        }
+        Some(State { lines, base, above: block.corner })
     }
 
     pub fn column<'s>(&self, state: &'s State) -> &'s [T] {
-        &bytemuck::cast_slice(&state.0)[..self.column_len()]
+        &bytemuck::cast_slice(&state.lines)[..self.column_len()]
     }
 
-    /// H in a stored column after `rows` rows.
+    /// The place of a row, counted from 0.
     #[inline]
-    pub fn h(&self, column: &[T], rows: usize) -> i32 {
-        let Some(row) = rows.checked_sub(1) else { return 0 };
-        let (lane, segment) = (row / self.segments, row % self.segments);
-        let incoming: i32 = column[self.segments * self.lanes + lane].into();
-        (incoming - segment as i32 * self.scoring.gaps.extend).max(column[segment * self.lanes + lane].into())
+    pub fn slot(&self, row: usize) -> Slot {
+        let (row, segments) = (row as u32, self.segments as u32);
+        self.slot_at((row / segments) as usize, (row % segments) as usize)
     }
 
-    /// `None` if the score does not fit in `T`.
-    pub fn peak(&self, target: &[u8]) -> Option<Peak> {
-        self.advance(&mut self.start(), target, |_| {})
+    /// The place of each row in turn.
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        let (mut lane, mut segment) = (0, 0);
+        self.query.iter().map(move |_| {
+            let slot = self.slot_at(lane, segment);
+            (lane, segment) = if segment + 1 == self.segments { (lane + 1, 0) } else { (lane, segment + 1) };
+            slot
+        })
     }
 
-    /// Computes a column for each residue of `target`, and shows each to `visit`.
-    pub fn advance(&self, state: &mut State, target: &[u8], mut visit: impl FnMut(&[T])) -> Option<Peak> {
-        dispatch!(self.level, simd => advance(simd, self, bytemuck::cast_slice_mut(&mut state.0), target, &mut visit))
+    #[inline]
+    fn slot_at(&self, lane: usize, segment: usize) -> Slot {
+        Slot {
+            cell: segment * self.lanes + lane,
+            incoming: self.segments * self.lanes + lane,
+            loss: segment as i32 * self.scoring.gaps.extend,
+        }
+    }
+
+    /// The left side of the block that follows `state`.
+    pub fn right_side(&self, state: &State) -> impl Iterator<Item = Edge> {
+        let (column, es) = bytemuck::cast_slice::<_, T>(&state.lines).split_at(self.column_len());
+        let gaps = self.scoring.gaps;
+        self.slots().map(move |slot| {
+            let (h, e): (i32, i32) = (slot.h(column), es[slot.cell].into());
+            Edge { h: state.base + h, gap: state.base + (e - gaps.extend).max(h - gaps.first()).max(0) }
+        })
+    }
+
+    /// Computes a column for each residue of `target`, and returns the best of `ends`, or `None`
+    /// if a value does not fit in `T`. `visit` sees each column, and F below its last lane.
+    pub fn advance(
+        &self,
+        state: &mut State,
+        target: &[u8],
+        top: Side,
+        ends: Ends,
+        mut visit: impl FnMut(&[T], T),
+    ) -> Option<End> {
+        let (rows, base) = (self.query.len(), state.base);
+        let last_row = self.slot(rows.saturating_sub(1));
+        let (mut best, mut columns) = (End::default(), 0);
+        let mut watch = |column: &[T], below: T| {
+            columns += 1;
+            if ends.last_row && base + last_row.h(column) > best.score {
+                best = End { rows, columns, score: base + last_row.h(column) };
+            }
+            visit(column, below);
+        };
+        let peak = dispatch!(self.level, simd => advance(simd, self, state, target, top, &mut watch))?;
+        let column = self.column(state);
+        let in_last_column = |(slot, rows): (Slot, _)| End { rows, columns, score: base + slot.h(column) };
+        Some(if ends.anywhere && peak.score > 0 {
+            End { rows, columns: peak.columns, score: base + peak.score }
+        } else if ends.last_column {
+            self.slots().zip(1..).map(in_last_column).fold(best, End::or_better)
+        } else if ends.corner {
+            in_last_column((last_row, rows))
+        } else {
+            best
+        })
+    }
+}
+
+/// Looks up the scores of the `striped` codes, a byte at a time in tables of 16.
+#[simd]
+fn fill_profile<S: Simd, T: Cell>(simd: S, scoring: &Scoring, striped: &[T], profile: &mut [T]) {
+    let (lanes, bits) = (T::Native::<S>::LEN, 8 * size_of::<T>() as u32);
+    for (target, cells) in (0..=FINAL_STOP).zip(profile.chunks_mut(striped.len())) {
+        let scores: [i32; CODES] = std::array::from_fn(|code| scoring.matrix.score(code as u8, target));
+        let mut tables = [T::Native::<S>::splat(simd, T::of(0)); 4];
+        for (number, table) in tables.iter_mut().enumerate() {
+            let bytes: [u8; 16] = std::array::from_fn(|i| (scores[number % 2 * 16 + i] >> (number / 2 * 8)) as u8);
+            *table = T::Native::<S>::from_slice(simd, &bytemuck::cast_slice(&[Line(bytemuck::cast([bytes; 4]))])[..lanes]);
+        }
+        for (codes, cells) in striped.chunks_exact(lanes).zip(cells.chunks_exact_mut(lanes)) {
+            let codes = T::Native::<S>::from_slice(simd, codes);
+            let (is_late, index) = (codes.simd_gt(T::of(15)), (codes & T::of(15)).to_bytes());
+            let [low, high] = [0, 2].map(
+                #[inline(always)]
+                |first| {
+                    let early = tables[first].swizzle_dyn_within_blocks(index);
+                    is_late.select(tables[first + 1].swizzle_dyn_within_blocks(index), early)
+                },
+            );
+            (((high << (bits - 8)) >> (bits - 16)) | (low & T::of(0xff))).store_slice(cells);
+        }
     }
 }
 
@@ -138,9 +249,10 @@ impl<'a, T: Cell> Striped<'a, T> {
 fn advance<S: Simd, T: Cell>(
     simd: S,
     striped: &Striped<T>,
-    state: &mut [T],
+    state: &mut State,
     target: &[u8],
-    visit: &mut impl FnMut(&[T]),
+    top: Side,
+    visit: &mut impl FnMut(&[T], T),
 ) -> Option<Peak> {
     let lanes = T::Native::<S>::LEN;
     let cells = striped.segments * lanes;
@@ -152,7 +264,9 @@ fn advance<S: Simd, T: Cell>(
     let across: [T; 5] = std::array::from_fn(|step| loss(striped.segments << step));
     let within = loss(striped.segments - 1);
     let profile: &[T] = bytemuck::cast_slice(&striped.profile);
-    let (column, es) = state.split_at_mut(cells + lanes);
+    let (column, es) = bytemuck::cast_slice_mut(&mut state.lines).split_at_mut(cells + lanes);
+    let base = state.base;
+    let mut corner = (state.above - base).max(0);
     let mut peak = Peak { score: 0, columns: 0 };
     let mut best = zero;
 
@@ -160,7 +274,8 @@ fn advance<S: Simd, T: Cell>(
         let (hs, incoming) = column.split_at_mut(cells);
         let mut gap = T::Native::<S>::from_slice(simd, incoming);
         let last = T::Native::<S>::from_slice(simd, &hs[cells - lanes..]).max(gap - within);
-        let mut diagonal = last.shift_elements_right::<1>(T::of(0));
+        let above = top.at(done).above(base);
+        let mut diagonal = last.shift_elements_right::<1>(T::of(std::mem::replace(&mut corner, above.h)));
         let (mut f, mut column_best) = (zero, zero);
         let scores = profile[usize::from(code) * cells..][..cells].chunks_exact(lanes);
         for ((h_cells, e_cells), scores) in
@@ -175,7 +290,8 @@ fn advance<S: Simd, T: Cell>(
             f = (f - extend).max(h - open);
             (diagonal, gap) = (left, gap - extend);
         }
-        gap = f.max(zero).shift_elements_right::<1>(T::of(0));
+        f = f.max(zero);
+        gap = f.shift_elements_right::<1>(T::of(above.gap));
         macro_rules! scan {
             ($($step:literal)*) => {$(
                 if 1 << $step < lanes {
@@ -185,7 +301,7 @@ fn advance<S: Simd, T: Cell>(
         }
         scan!(0 1 2 3 4);
         gap.store_slice(incoming);
-        visit(column);
+        visit(column, f.max(gap - across[0])[lanes - 1]);
         if column_best.simd_gt(best).any_true() {
             let score = column_best.reduce_max();
             if score > striped.ceiling {
@@ -194,5 +310,6 @@ fn advance<S: Simd, T: Cell>(
             (best, peak) = (zero + score, Peak { score: score.into(), columns: done + 1 });
         }
     }
+    state.above = base + corner;
     Some(peak)
 }

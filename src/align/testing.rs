@@ -1,7 +1,12 @@
 //! Random alignment problems, and the textbook answer to them.
 
+use super::Mode;
 use crate::db::{ChunkBuilder, Database, FinalStop};
+use crate::hit::{Alignment, GAP, Span};
 use crate::score::{Gaps, Matrix, Scoring};
+use crate::seq::alphabet::letter;
+
+pub const MODES: [Mode; 3] = [Mode::Local, Mode::Global, Mode::SemiGlobal];
 
 pub struct Case {
     pub scoring: Scoring,
@@ -63,19 +68,63 @@ impl Case {
         Database::from_chunks("targets".into(), vec![builder.finish()], FinalStop::Keep).unwrap()
     }
 
-    /// The Smith-Waterman score, from Gotoh's three full matrices.
+    /// The Smith-Waterman score.
     pub fn score(&self, query: &[u8], target: &[u8]) -> i32 {
+        self.matrix(Mode::Local, query, target).into_iter().flatten().max().unwrap()
+    }
+
+    /// H, from Gotoh's three full matrices.
+    fn matrix(&self, mode: Mode, query: &[u8], target: &[u8]) -> Vec<Vec<i32>> {
+        const NEVER: i32 = i32::MIN / 2;
         let Gaps { open, extend } = self.scoring.gaps;
-        let mut h = vec![vec![0; target.len() + 1]; query.len() + 1];
+        let mut h = vec![vec![NEVER; target.len() + 1]; query.len() + 1];
         let (mut e, mut f) = (h.clone(), h.clone());
-        for i in 1..=query.len() {
-            for j in 1..=target.len() {
+        for i in 0..=query.len() {
+            for j in 0..=target.len() {
+                if i == 0 || j == 0 {
+                    let is_gap = mode == Mode::Global && i + j > 0;
+                    h[i][j] = if is_gap { -open - extend * (i + j) as i32 } else { 0 };
+                    continue;
+                }
                 e[i][j] = e[i][j - 1].max(h[i][j - 1] - open) - extend;
                 f[i][j] = f[i - 1][j].max(h[i - 1][j] - open) - extend;
                 let matched = h[i - 1][j - 1] + self.scoring.matrix.score(query[i - 1], target[j - 1]);
-                h[i][j] = matched.max(e[i][j]).max(f[i][j]).max(0);
+                h[i][j] = matched.max(e[i][j]).max(f[i][j]).max(if mode == Mode::Local { 0 } else { NEVER });
             }
         }
-        h.into_iter().flatten().max().unwrap()
+        h
+    }
+
+    /// The alignment that the tie rule of [`Aligner::align`](super::Aligner::align) describes.
+    pub fn alignment(&self, mode: Mode, query: &[u8], target: &[u8]) -> Alignment {
+        let (h, m, n) = (self.matrix(mode, query, target), query.len(), target.len());
+        let cost = |length: usize| self.scoring.gaps.open + self.scoring.gaps.extend * length as i32;
+        let ends = (0..=n).flat_map(|j| (0..=m).map(move |i| (i, j))).filter(|&(i, j)| match mode {
+            Mode::Local => true,
+            Mode::Global => (i, j) == (m, n),
+            Mode::SemiGlobal => i > 0 && j > 0 && (i == m || j == n),
+        });
+        let end = ends.min_by_key(|&(i, j)| -h[i][j]).unwrap_or_default();
+        let ((mut i, mut j), mut columns) = (end, Vec::new());
+        while [h[i][j] > 0, i + j > 0, i > 0 && j > 0][mode as usize] {
+            let paired = |i: usize, j: usize| h[i][j] + self.scoring.matrix.score(query[i], target[j]);
+            if i > 0 && j > 0 && h[i][j] == paired(i - 1, j - 1) {
+                (i, j) = (i - 1, j - 1);
+                columns.push((letter(query[i]), letter(target[j])));
+            } else if let Some(length) = (1..=i).find(|&k| h[i - k][j] - cost(k) == h[i][j]) {
+                columns.extend(query[i - length..i].iter().rev().map(|&code| (letter(code), GAP)));
+                i -= length;
+            } else {
+                let length = (1..=j).find(|&k| h[i][j - k] - cost(k) == h[i][j]).unwrap();
+                columns.extend(target[j - length..j].iter().rev().map(|&code| (GAP, letter(code))));
+                j -= length;
+            }
+        }
+        let (query_row, target_row) = columns.into_iter().rev().unzip();
+        Alignment {
+            score: h[end.0][end.1],
+            query: Span { range: i..end.0, frame: 0, row: query_row },
+            target: Span { range: j..end.1, frame: 0, row: target_row },
+        }
     }
 }

@@ -4,9 +4,9 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use super::block::{Block, End, Ends};
+use super::path::{Path, Step};
 use super::striped::{Cell, State, Striped};
-use crate::hit::{Alignment, GAP, Span};
-use crate::seq::alphabet::letter;
 
 /// The bytes of columns that a thread keeps at once.
 pub const MEMORY: usize = 24 << 20;
@@ -18,74 +18,59 @@ thread_local! {
     static COLUMNS: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
 }
 
-/// `None` if the score does not fit in `T`.
-pub fn align<T: Cell>(striped: &Striped<T>, target: &[u8], memory: usize) -> Option<Alignment> {
+/// Extends `path` back through `block`, which begins after `origin` rows and columns of the matrix
+/// and ends where the path is. Without a path, starts one at the best of the block's ends.
+/// `None`, with the path as it was, if a value does not fit in `T`.
+pub fn trace<T: Cell>(
+    striped: &Striped<T>,
+    block: &Block,
+    origin: (usize, usize),
+    path: &mut Option<Path>,
+    memory: usize,
+) -> Option<()> {
     let capacity = (memory / (striped.column_len() * size_of::<T>())).max(FEWEST_COLUMNS);
+    let (state, columns) = (striped.start(block)?, block.target.len());
     COLUMNS.with_borrow_mut(|stored| {
-        let mut tracer = Tracer { striped, target, capacity, stored, path: None, end: (0, 0), score: 0 };
-        if target.len() <= capacity {
-            let peak = tracer.store(striped.start(), 0..target.len())?;
-            tracer.score = peak.score;
-            tracer.trace(0..peak.columns);
-        } else {
-            let peak = striped.peak(target)?;
-            tracer.score = peak.score;
-            tracer.recompute(striped.start(), 0..peak.columns)?;
+        let (base, end) = (state.base, End { columns, ..End::default() });
+        let mut tracer = Tracer { striped, block, origin, base, capacity, stored, path, end };
+        if columns <= capacity {
+            tracer.end = tracer.store(state, 0..columns, block.ends)?;
+            tracer.trace(0);
+            return Some(());
         }
-        Some(tracer.finish())
+        if tracer.path.is_none() {
+            tracer.end = striped.advance(&mut state.clone(), block.target, block.top, block.ends, |_, _| {})?;
+        }
+        tracer.recompute(state, 0..tracer.end.columns)
     })
-}
-
-/// The part of the alignment that is known, from its end back to cell (`rows`, `columns`).
-#[derive(Default)]
-struct Path {
-    rows: usize,
-    columns: usize,
-    /// The score that the rest must have; H in that cell, unless the path is inside a gap.
-    rest: i32,
-    in_query_gap: bool,
-    query_row: Vec<u8>,
-    target_row: Vec<u8>,
-}
-
-impl Path {
-    /// Takes the previous residue of each sequence that is given.
-    fn step(&mut self, query: Option<&[u8]>, target: Option<&[u8]>) {
-        let take = |sequence: Option<&[u8]>, used: &mut usize| {
-            sequence.map_or(GAP, |sequence| {
-                *used -= 1;
-                letter(sequence[*used])
-            })
-        };
-        self.query_row.push(take(query, &mut self.rows));
-        self.target_row.push(take(target, &mut self.columns));
-    }
 }
 
 struct Tracer<'a, T> {
     striped: &'a Striped<'a, T>,
-    target: &'a [u8],
+    block: &'a Block<'a>,
+    origin: (usize, usize),
+    base: i32,
     /// How many columns, or states, may be kept at once.
     capacity: usize,
     stored: &'a mut Vec<u32>,
-    path: Option<Path>,
-    end: (usize, usize),
-    score: i32,
+    path: &'a mut Option<Path>,
+    end: End,
 }
 
 impl<T: Cell> Tracer<'_, T> {
     /// Stores the column of `state`, and those of the residues in `columns`.
-    fn store(&mut self, mut state: State, columns: Range<usize>) -> Option<super::striped::Peak> {
+    fn store(&mut self, mut state: State, columns: Range<usize>, ends: Ends) -> Option<End> {
         self.stored.clear();
         self.stored.extend_from_slice(bytemuck::cast_slice(self.striped.column(&state)));
-        let keep = |column: &[T]| self.stored.extend_from_slice(bytemuck::cast_slice(column));
-        self.striped.advance(&mut state, &self.target[columns], keep)
+        let keep = |column: &[T], _| self.stored.extend_from_slice(bytemuck::cast_slice(column));
+        let top = self.block.top.skip(columns.start);
+        self.striped.advance(&mut state, &self.block.target[columns], top, ends, keep)
     }
 
     fn recompute(&mut self, mut state: State, columns: Range<usize>) -> Option<()> {
         if columns.len() <= self.capacity {
-            self.store(state, columns.clone())?;
-            self.trace(columns);
+            self.store(state, columns.clone(), Ends::default())?;
+            self.trace(columns.start);
             return Some(());
         }
         let stride = columns.len().div_ceil(self.capacity / 2).max(self.capacity);
@@ -94,69 +79,63 @@ impl<T: Cell> Tracer<'_, T> {
             let part = start..columns.end.min(start + stride);
             parts.push((state.clone(), part.clone()));
             if part.end < columns.end {
-                self.striped.advance(&mut state, &self.target[part], |_| {})?;
+                let (target, top) = (&self.block.target[part], self.block.top.skip(start));
+                self.striped.advance(&mut state, target, top, Ends::default(), |_, _| {})?;
             }
         }
-        while let Some((state, part)) =
-            parts.pop().filter(|_| self.path.as_ref().is_none_or(|path| path.rest > 0))
+        while let Some((state, part)) = parts
+            .pop()
+            .filter(|_| self.path.as_ref().is_none_or(|path| path.rest > 0 && path.rows > self.origin.0))
         {
             self.recompute(state, part)?;
         }
         Some(())
     }
 
-    /// Extends the path back through the stored `columns`.
-    fn trace(&mut self, columns: Range<usize>) {
-        let (striped, target) = (self.striped, self.target);
-        let (query, gaps) = (striped.query, striped.scoring.gaps);
+    /// Extends the path back through the stored columns, which follow the block's `first` ones.
+    fn trace(&mut self, first: usize) {
+        let Self { striped, block, origin, base, end, .. } = *self;
+        let (matrix, gaps) = (&striped.scoring.matrix, striped.scoring.gaps);
         let stored: &[T] = bytemuck::cast_slice(self.stored);
-        let h = |rows: usize, column: usize| {
-            striped.h(&stored[(column - columns.start) * striped.column_len()..], rows)
+        let column = |j: usize| &stored[(j - first) * striped.column_len()..];
+        let h = |i: usize, j: usize| match (i, j) {
+            (0, 0) => block.corner,
+            (0, _) => block.top.at(j - 1).h,
+            _ => base + striped.slot(i - 1).h(column(j)),
+        };
+        // Whether the best gap that comes down to a cell has this value. H is never below that gap.
+        let comes_down = |i: usize, j: usize, value: i32| {
+            let mut needed = value;
+            for above in (1..i).rev().map(|i| h(i, j)) {
+                needed += gaps.extend;
+                if above < needed || above == needed + gaps.open {
+                    return above >= needed;
+                }
+            }
+            block.top.at(j - 1).gap == needed
         };
         let path = self.path.get_or_insert_with(|| {
-            let rows = (0..=query.len())
-                .find(|&rows| h(rows, columns.end) == self.score)
-                .expect("the peak is in its column");
-            self.end = (rows, columns.end);
-            Path { rows, columns: columns.end, rest: self.score, ..Path::default() }
+            let is_peak = |slot: super::striped::Slot| base + slot.h(column(end.columns)) == end.score;
+            let peak = (block.ends.anywhere && end.score > 0).then(|| striped.slots().position(is_peak));
+            let rows = peak.flatten().map_or(end.rows, |row| row + 1);
+            Path::new(End { rows: origin.0 + rows, columns: origin.1 + end.columns, score: end.score })
         });
-        while path.rest > 0 && path.columns > columns.start {
-            let (i, j) = (path.rows, path.columns);
-            if path.in_query_gap {
-                path.step(None, Some(target));
+        while path.rest > 0 && path.rows > origin.0 && path.columns > origin.1 + first {
+            let (i, j) = (path.rows - origin.0, path.columns - origin.1);
+            if let Some(gap) = path.gap {
+                path.go_back(gap, 1);
                 path.rest += gaps.extend;
-                path.in_query_gap = h(i, j - 1) != path.rest;
+                path.gap.take_if(|_| h(path.rows - origin.0, path.columns - origin.1) == path.rest);
                 continue;
             }
             let diagonal = h(i - 1, j - 1);
-            if diagonal + striped.scoring.matrix.score(query[i - 1], target[j - 1]) == path.rest {
-                path.step(Some(query), Some(target));
+            if diagonal + matrix.score(block.query[i - 1], block.target[j - 1]) == path.rest {
+                path.go_back(Step::Pair, 1);
                 path.rest = diagonal;
-                continue;
+            } else {
+                path.gap = Some(if comes_down(i, j, path.rest) { Step::QueryOnly } else { Step::TargetOnly });
+                path.rest += gaps.open;
             }
-            path.rest += gaps.open;
-            let needed = (1..i).map(|length| (length, path.rest + length as i32 * gaps.extend));
-            match needed
-                .take_while(|&(_, rest)| rest <= self.score)
-                .find(|&(length, rest)| h(i - length, j) == rest)
-            {
-                Some((length, rest)) => {
-                    (0..length).for_each(|_| path.step(Some(query), None));
-                    path.rest = rest;
-                }
-                None => path.in_query_gap = true,
-            }
-        }
-    }
-
-    fn finish(self) -> Alignment {
-        let mut path = self.path.unwrap_or_default();
-        path.query_row.reverse();
-        path.target_row.reverse();
-        Alignment {
-            score: self.score,
-            query: Span { range: path.rows..self.end.0, frame: 0, row: path.query_row },
-            target: Span { range: path.columns..self.end.1, frame: 0, row: path.target_row },
         }
     }
 }
@@ -167,29 +146,29 @@ mod tests {
 
     use super::*;
     use crate::align::Aligner;
-    use crate::align::testing::Case;
+    use crate::align::testing::{Case, MODES};
     use crate::engine::testing::{levels, seeded};
 
     proptest! {
-        #![proptest_config(seeded(300))]
+        #![proptest_config(seeded(200))]
 
         #[test]
-        fn the_path_is_optimal_and_the_same_at_every_width_and_memory(seed: u64) {
+        fn the_path_is_the_textbook_one_at_every_width_and_memory(seed: u64) {
             let case = Case::new(seed, [1, 3], [200, 200]);
-            for (query, target) in case.pairs() {
-                let alignment = Aligner::new(levels()[0], &case.scoring, query).align(target);
-                prop_assert_eq!(alignment.score, case.score(query, target));
-                prop_assert_eq!(alignment.path_score(&case.scoring), i64::from(alignment.score));
-                for (span, sequence) in [(&alignment.query, query), (&alignment.target, target)] {
-                    let letters = sequence[span.range.clone()].iter().map(|&code| letter(code));
-                    prop_assert!(span.row.iter().copied().filter(|&letter| letter != GAP).eq(letters));
-                }
+            for ((query, target), mode) in case.pairs().flat_map(|pair| MODES.map(|mode| (pair, mode))) {
+                let expected = case.alignment(mode, query, target);
+                prop_assert_eq!(mode.check(&case.scoring, &expected, [query.len(), target.len()]), Ok(()));
+                let matrix = mode.matrix(case.scoring.gaps, query, target);
                 for level in levels() {
-                    let wide = Striped::<i32>::new(level, &case.scoring, query).unwrap();
-                    prop_assert_eq!(&align(&wide, target, 0).unwrap(), &alignment);
-                    prop_assert_eq!(&Aligner::new(level, &case.scoring, query).align(target), &alignment);
+                    let (wide, mut path) = (Striped::<i32>::new(level, &case.scoring, query).unwrap(), None);
+                    trace(&wide, &matrix, (0, 0), &mut path, 0).unwrap();
+                    prop_assert_eq!(&path.unwrap().finish(mode, &matrix), &expected);
+                    let aligner = Aligner::new(level, &case.scoring, query);
+                    prop_assert_eq!(&aligner.align_in(mode, target), &expected);
+                    prop_assert_eq!(aligner.score_in(mode, target), expected.score);
                 }
             }
+            prop_assert!(case.pairs().all(|(q, t)| case.score(q, t) == case.alignment(MODES[0], q, t).score));
         }
     }
 }

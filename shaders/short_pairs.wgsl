@@ -1,0 +1,211 @@
+// Aligns many short pairs, each with a group of LANES lanes.
+//
+// The group sweeps a tile of rows at a time, each lane one step of 4 columns behind the lane above
+// it, and stores four bits for each cell. Its first lane then follows those bits back from the end.
+
+const GROUPS = THREADS / LANES;
+const TILE_ROWS = LANES * ROWS;
+const_assert ROWS == 8u;
+
+// A cell's bits: H is not from the diagonal; H is not F; the next E, or F, extends a gap.
+const NOT_PAIRED = 8u;
+const NOT_FROM_ABOVE = 4u;
+const E_GOES_ON = 2u;
+const F_GOES_ON = 1u;
+
+// What a column of an alignment holds.
+const PAIR = 0u;
+const QUERY_ONLY = 1u;
+const TARGET_ONLY = 2u;
+
+struct Params {
+    first_job: u32,
+    open: i32,
+    extend: i32,
+    ends: u32,
+    // The cost of gaps along the borders.
+    leading_open: i32,
+    leading_extend: i32,
+}
+
+struct Job {
+    rows: u32,
+    columns: u32,
+    corner: i32,
+    // In `words`. The target follows the query.
+    first_word: u32,
+    // In `scratch`: the row between two tiles, then the cells' bits.
+    first_scratch: u32,
+    // In `paths`: the end's rows, columns and score, the path's length, then 2 bits a column.
+    first_path: u32,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage> matrix: array<i32>;
+@group(0) @binding(2) var<storage> jobs: array<Job>;
+@group(0) @binding(3) var<storage> words: array<u32>;
+@group(0) @binding(4) var<storage, read_write> scratch: array<vec4<u32>>;
+@group(0) @binding(5) var<storage, read_write> paths: array<u32>;
+
+struct End {
+    rows: u32,
+    columns: u32,
+    score: i32,
+}
+
+var<workgroup> lane_ends: array<End, THREADS>;
+// The bits of the step's cells, row by row from the highest bits down.
+var<private> bits: vec4<u32>;
+// The step's best end: its score, then 5 bits that fall with its column and row.
+var<private> best_key: i32;
+
+fn push_sign(word: u32, value: i32) -> u32 {
+    return (word << 1u) | (u32(value) >> 31u);
+}
+
+fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
+    let sources = push_sign(push_sign(bits[row / 2u], paired - h), f - h);
+    let to_beat = opened + params.extend;
+    bits[row / 2u] = push_sign(push_sign(sources, to_beat - e), to_beat - f);
+    best_key = max(best_key, select(0, h * 32 + i32(31u - 8u * column - row), may_end(row, column)));
+}
+
+// The higher score, or else the end that comes first in the target, and then in the query.
+fn better(a: End, b: End) -> End {
+    let is_earlier = b.columns < a.columns || (b.columns == a.columns && b.rows < a.rows);
+    if b.score > a.score || (b.score == a.score && is_earlier) { return b; }
+    return a;
+}
+
+fn steps_of(job: Job) -> u32 { return (job.columns + 3u) / 4u; }
+fn tiles_of(job: Job) -> u32 { return (job.rows + TILE_ROWS - 1u) / TILE_ROWS; }
+fn target_of(job: Job) -> u32 { return job.first_word + (job.rows + 3u) / 4u; }
+
+// H on a border of the matrix, after `length` residues.
+fn border(job: Job, length: u32) -> i32 {
+    return job.corner - select(0, params.leading_open + i32(length) * params.leading_extend, length > 0u);
+}
+
+fn opened_from(h: i32) -> i32 { return max(h - params.open - params.extend, 0); }
+
+fn top_at(job: Job, tile: u32, step: u32) -> Edge {
+    if tile > 0u {
+        return Edge(scratch[job.first_scratch + 2u * step], scratch[job.first_scratch + 2u * step + 1u]);
+    }
+    var values: array<Score, 8>;
+#unroll i 4
+    values[i] = border(job, 4u * step + i + 1u);
+    values[i + 4u] = opened_from(values[i]);
+#end
+    return edge_of(values);
+}
+
+// What the lanes of a group store at one time is side by side.
+fn bits_place(job: Job, tile: u32, step: u32, lane: u32) -> u32 {
+    return job.first_scratch + 2u * steps_of(job) + (tile * (steps_of(job) + LANES) + step + lane) * LANES + lane;
+}
+
+fn sweep_tile(job: Job, tile: u32, times: u32, thread: u32, best_before: End) -> End {
+    let lane = thread % LANES;
+    let first_row = tile * TILE_ROWS + lane * ROWS;
+    let steps = select(0u, steps_of(job), first_row < job.rows);
+    corner = border(job, first_row);
+    set_ends(first_row, job.rows);
+#unroll quad QUADS
+    var word = 0u;
+    if first_row + 4u * quad < job.rows { word = words[job.first_word + first_row / 4u + quad]; }
+    set_rows(quad, word);
+#unroll i 4
+    const row = 4u * quad + i;
+    left_h[row] = border(job, first_row + row + 1u);
+    left_e[row] = opened_from(left_h[row]);
+#end
+#end
+    var best = best_before;
+    var edge = Edge();
+    for (var time = 0u; time < times; time++) {
+        // Wraps around before the lane's first step.
+        let step = time - lane;
+        var above = from_previous_lane(thread, edge);
+        if step < steps {
+            if lane == 0u { above = top_at(job, tile, step); }
+            set_step(step, job.columns);
+            best_key = 0;
+            edge = edge_of(sweep(values_of(above), codes_of(words[target_of(job) + step]), false));
+            scratch[bits_place(job, tile, step, lane)] = bits;
+            if lane == LANES - 1u {
+                scratch[job.first_scratch + 2u * step] = edge.a;
+                scratch[job.first_scratch + 2u * step + 1u] = edge.b;
+            }
+            let place = 31u - u32(best_key & 31);
+            best = better(best, End(first_row + place % 8u + 1u, 4u * step + place / 8u + 1u, best_key >> 5u));
+        }
+    }
+    return best;
+}
+
+// The bits of the cell that ends `rows` and `columns`; none on the borders.
+fn bits_at(job: Job, rows: u32, columns: u32) -> u32 {
+    if rows == 0u || columns == 0u { return 0u; }
+    let row = rows - 1u;
+    let column = columns - 1u;
+    let word = scratch[bits_place(job, row / TILE_ROWS, column / 4u, row / ROWS % LANES)][row % ROWS / 2u];
+    return (word >> (28u - 16u * (row % 2u) - 4u * (column % 4u))) & 15u;
+}
+
+fn code_at(first_word: u32, i: u32) -> u32 {
+    return (words[first_word + i / 4u] >> (8u * (i % 4u))) & 31u;
+}
+
+fn trace(job: Job, end: End) {
+    var at = end;
+    var kind = PAIR;
+    var length = 0u;
+    var packed = 0u;
+    var cell = bits_at(job, at.rows, at.columns);
+    while at.score > 0 && at.rows > 0u && at.columns > 0u {
+        if kind == PAIR && (cell & NOT_PAIRED) != 0u {
+            kind = select(QUERY_ONLY, TARGET_ONLY, (cell & NOT_FROM_ABOVE) != 0u);
+            at.score += params.open;
+        }
+        packed = select(packed, 0u, length % 16u == 0u) | (kind << (2u * (length % 16u)));
+        paths[job.first_path + 4u + length / 16u] = packed;
+        length++;
+        let paired = table[row_place(code_at(job.first_word, at.rows - 1u)) + code_at(target_of(job), at.columns - 1u)];
+        at.score -= select(-params.extend, paired, kind == PAIR);
+        at.rows -= u32(kind != TARGET_ONLY);
+        at.columns -= u32(kind != QUERY_ONLY);
+        cell = bits_at(job, at.rows, at.columns);
+        if (cell & select(E_GOES_ON, F_GOES_ON, kind == QUERY_ONLY)) == 0u { kind = PAIR; }
+    }
+    paths[job.first_path] = end.rows;
+    paths[job.first_path + 1u] = end.columns;
+    paths[job.first_path + 2u] = u32(end.score);
+    paths[job.first_path + 3u] = length;
+}
+
+@compute @workgroup_size(THREADS)
+fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
+    let thread = thread_of(invocation);
+    let first_job = params.first_job + workgroup.x * GROUPS;
+    let job = jobs[first_job + thread / LANES];
+    // Lanes pass values on only where the whole workgroup does, so all go on as long as any must.
+    var tiles = 0u;
+    var steps = 0u;
+    for (var group = 0u; group < GROUPS; group++) {
+        tiles = max(tiles, tiles_of(jobs[first_job + group]));
+        steps = max(steps, steps_of(jobs[first_job + group]));
+    }
+    load_table(thread);
+    var best = End();
+    for (var tile = 0u; tile < tiles; tile++) {
+        best = sweep_tile(job, tile, steps + LANES - 1u, thread, best);
+        storageBarrier();
+    }
+    lane_ends[thread] = best;
+    workgroupBarrier();
+    if thread % LANES == 0u && job.rows > 0u {
+        for (var lane = 1u; lane < LANES; lane++) { best = better(best, lane_ends[thread + lane]); }
+        trace(job, best);
+    }
+}

@@ -1,0 +1,103 @@
+//! Many pairs, each aligned by one thread or by one group of a GPU's lanes.
+
+use std::ops::Range;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+use super::{LONGEST_WHOLE, Pair, Task, batch_gpu, cells};
+use crate::align::Aligner;
+use crate::engine::{Cost, Kernel, Sample, split_range};
+use crate::gpu::{Capabilities, Fault, Session, Shader};
+use crate::hit::Alignment;
+
+/// The pairs in each piece that the CPU aligns again, to see that the GPU's paths are the best.
+const SAMPLE: usize = 16;
+
+pub struct Batch<'a> {
+    task: Task<'a>,
+    pairs: Vec<Pair<'a>>,
+    gpu_pairs: usize,
+}
+
+impl<'a> Batch<'a> {
+    /// The pairs that [suit](batch_gpu::suits) a GPU must come first.
+    pub fn new(task: Task<'a>, pairs: Vec<Pair<'a>>) -> Self {
+        Self { task, gpu_pairs: pairs.partition_point(|&pair| batch_gpu::suits(task, pair)), pairs }
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = Range<usize>> {
+        [0..self.gpu_pairs, self.gpu_pairs..self.pairs.len()].into_iter().filter(|pairs| !pairs.is_empty())
+    }
+}
+
+impl Kernel for Batch<'_> {
+    type Input = Range<usize>;
+    type Output = Vec<Alignment>;
+
+    const LEADS: bool = true;
+
+    fn name(&self) -> &'static str {
+        batch_gpu::NAME
+    }
+
+    fn cost(&self, input: &Range<usize>) -> Cost {
+        self.pairs[input.clone()].iter().map(|&pair| self.task.cost(pair)).sum()
+    }
+
+    fn cells(&self, input: &Range<usize>) -> u64 {
+        self.pairs[input.clone()].iter().copied().map(cells).sum()
+    }
+
+    fn split(&self, input: Range<usize>, budget: Cost, _: bool) -> (Range<usize>, Option<Range<usize>>) {
+        split_range(input, budget, |pair| self.task.cost(self.pairs[pair]))
+    }
+
+    fn cpu(&self, level: Level, input: &Range<usize>) -> Vec<Alignment> {
+        let Task { scoring, mode, needs_paths } = self.task;
+        let mut alignments = Vec::with_capacity(input.len());
+        for same_query in self.pairs[input.clone()].chunk_by(|a, b| std::ptr::eq(a[0], b[0])) {
+            let mut aligner = None;
+            alignments.extend(same_query.iter().map(|&[query, target]| {
+                if query.len() > LONGEST_WHOLE && !target.is_empty() {
+                    return self.task.in_tiles_on_cpu(level, [query, target]);
+                }
+                let aligner = aligner.get_or_insert_with(|| Aligner::new(level, scoring, query));
+                if needs_paths {
+                    aligner.align_in(mode, target)
+                } else {
+                    Alignment { score: aligner.score_in(mode, target), ..Alignment::default() }
+                }
+            }));
+        }
+        alignments
+    }
+
+    fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
+        (input.end <= self.gpu_pairs).then(|| vec![batch_gpu::shader(capabilities)])
+    }
+
+    /// Finds the paths even where only scores are wanted: they are what the CPU checks.
+    fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Alignment>, Fault> {
+        batch_gpu::align(session, self.task, &self.pairs[input.clone()])
+    }
+
+    fn check(
+        &self,
+        level: Level,
+        input: &Range<usize>,
+        output: &Vec<Alignment>,
+        sample: &mut Sample,
+    ) -> Result<(), String> {
+        let (Task { scoring, mode, .. }, pairs) = (self.task, &self.pairs[input.clone()]);
+        (output.par_iter().zip(pairs))
+            .try_for_each(|(alignment, pair)| mode.check(scoring, alignment, pair.map(<[u8]>::len)))?;
+        let picked = sample.pick(pairs.len(), SAMPLE);
+        sample.add_checked(pairs.len() - picked.len());
+        picked.into_par_iter().try_for_each(|i| {
+            let best = Aligner::new(level, scoring, pairs[i][0]).align_in(mode, pairs[i][1]);
+            let differs = || format!("a path that scores {}, and not the CPU's of {}", output[i].score, best.score);
+            (best == output[i]).then_some(()).ok_or_else(differs)
+        })
+    }
+}

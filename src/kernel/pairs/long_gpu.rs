@@ -1,0 +1,212 @@
+//! Launches `shaders/long_pair.wgsl`.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+use super::long::{LongSweep, SAMPLED_TILES};
+use super::{end_bits, tune, upload_matrix};
+use crate::align::block::{Edge, End, Ends, Side};
+use crate::align::grid::{Grid, Tile};
+use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
+
+pub const NAME: &str = "long-pair";
+fn threads() -> usize { tune("T", 64) }
+fn lane_rows() -> usize { tune("R", 16) }
+fn round_steps() -> usize { tune("W", 256) }
+/// The time for which rounds are submitted at once.
+const SUBMISSION: Duration = Duration::from_millis(100);
+const MAX_WORKGROUPS: usize = 65_535;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Params {
+    rows: u32,
+    columns: u32,
+    open: i32,
+    extend: i32,
+    ends: u32,
+    first_band: u32,
+    first_round: u32,
+    tile_rows: u32,
+    tile_columns: u32,
+    tiles_across: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Carry {
+    edge: [u32; 8],
+    corner: i32,
+    rows: u32,
+    columns: u32,
+    score: i32,
+}
+
+/// The bytes of tiles that a GPU can hold. Their sides are rounded up, and lanes need room too.
+pub fn room_for_tiles(capabilities: &Capabilities) -> usize {
+    (capabilities.binding_bytes.min(capabilities.memory_bytes * 3 / 4) * 3 / 4) as usize
+}
+
+pub fn shader(ends: Ends) -> Shader {
+    // A band is wider than a subgroup, and passing values through workgroup memory costs little.
+    super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"))
+        .with("SUBGROUPS", tune("SG", 0) as u32)
+        .with("THREADS", threads() as u32)
+        .with("QUADS", lane_rows() as u32 / 4)
+        .with("ROUND_STEPS", round_steps() as u32)
+        .with("LOCAL", ends.anywhere || ends == Ends::default())
+}
+
+/// When each band of rows runs.
+struct Schedule {
+    bands: usize,
+    /// The steps from the first lane's first to the last lane's last.
+    band_steps: usize,
+}
+
+impl Schedule {
+    fn lag() -> usize { round_steps() + threads() }
+
+    fn rounds(&self) -> usize {
+        ((self.bands - 1) * Self::lag() + self.band_steps).div_ceil(round_steps())
+    }
+
+    /// The bands with work in any of `rounds`.
+    fn bands_in(&self, rounds: &Range<usize>) -> Range<usize> {
+        let first = (rounds.start * round_steps() + 1).saturating_sub(self.band_steps).div_ceil(Self::lag());
+        first..self.bands.min((rounds.end * round_steps()).div_ceil(Self::lag()))
+    }
+}
+
+pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
+    let start = std::time::Instant::now();
+    let &LongSweep { scoring, block, tiling, .. } = sweep;
+    let (rows, columns) = (block.query.len(), block.target.len());
+    let schedule =
+        Schedule { bands: rows.div_ceil(threads() * lane_rows()), band_steps: columns.div_ceil(4) + threads() - 1 };
+    let (lanes, (down, across)) = (schedule.bands * threads(), tiling.counts(block));
+    let tiles = session.zeroed(down * across * tile_edges(sweep) * size_of::<Edge>())?;
+
+    // Separators and zeros fill the last band and the last step.
+    let upload = |codes: &[u8], side: Side, padded: usize| -> Result<_, Fault> {
+        let (mut codes, mut edges) = (codes.to_vec(), side.to_vec(codes.len()));
+        codes.resize(padded, 0);
+        edges.resize(padded, Edge::default());
+        Ok((session.upload(&codes)?, session.upload(&edges)?))
+    };
+    let (query, lefts) = upload(block.query, block.left, lanes * lane_rows())?;
+    let (target, tops) = upload(block.target, block.top, columns.next_multiple_of(4))?;
+    let carry = |lane: usize| Carry {
+        corner: (lane * lane_rows()).min(rows).checked_sub(1).map_or(block.corner, |row| block.left.at(row).h),
+        rows: rows.min((lane + 1) * lane_rows()) as u32,
+        ..Carry::zeroed()
+    };
+    let carries = session.upload(&(0..lanes).map(carry).collect::<Vec<_>>())?;
+    let matrix = upload_matrix(session, scoring)?;
+    let prepared = start.elapsed();
+
+    let (mut done, mut count) = (0, 8);
+    while done < schedule.rounds() {
+        let rounds = done..schedule.rounds().min(done + count);
+        let bands = schedule.bands_in(&rounds);
+        if bands.len() > MAX_WORKGROUPS {
+            return Err(Fault::TooLarge);
+        }
+        let params = session.upload(&[Params {
+            rows: rows as u32,
+            columns: columns as u32,
+            open: scoring.gaps.open,
+            extend: scoring.gaps.extend,
+            ends: end_bits(block.ends),
+            first_band: bands.start as u32,
+            first_round: done as u32,
+            tile_rows: tiling.rows as u32,
+            tile_columns: tiling.columns as u32,
+            tiles_across: across as u32,
+        }])?;
+        let (counters, before) = (session.zeroed(4 * bands.len())?, session.busy());
+        let bindings = [&params, &matrix, &query, &target, &lefts, &tops, &carries, &counters, &tiles];
+        session.dispatch_times(&shader(block.ends), &bindings, bands.len() as u32, rounds.len())?;
+        session.read::<u32>(&counters, 1)?;
+        (sweep.progress)(block.cells() / schedule.rounds() as u64 * rounds.len() as u64);
+        // Later rounds have more bands, so a submission grows by steps.
+        let growth = SUBMISSION.div_duration_f64(session.busy() - before).min(3.0);
+        (done, count) = (rounds.end, ((count as f64 * growth) as usize).max(1));
+    }
+    let swept = start.elapsed();
+
+    let mut end = End::default();
+    if block.ends != Ends::default() {
+        let end_of = |carry: Carry| End { rows: carry.rows as usize, columns: carry.columns as usize, score: carry.score };
+        end = session.read(&carries, lanes)?.into_iter().map(end_of).fold(end, End::or_better);
+        let is_inside = (1..=rows).contains(&end.rows) && (1..=columns).contains(&end.columns);
+        if !is_inside && (end.score > 0 || !block.ends.anywhere) {
+            return Err(Fault::Garbled("an alignment ends outside its matrix".into()));
+        }
+    }
+    let mut kept = vec![None; down * across];
+    for numbers in wanted_tiles(sweep, end) {
+        read_tiles(session, sweep, &tiles, numbers.start, &mut kept[numbers])?;
+    }
+    log::debug!("{rows} x {columns}: prepared {prepared:.1?}, swept {swept:.1?}, read {:.1?}", start.elapsed());
+    Ok(Grid::new(block, tiling, kept, end))
+}
+
+fn tile_edges(sweep: &LongSweep) -> usize {
+    1 + sweep.tiling.columns + sweep.tiling.rows
+}
+
+/// Runs of tiles: all that a path may cross, or the one with the end and some pairs to check.
+fn wanted_tiles(sweep: &LongSweep, end: End) -> Vec<Range<usize>> {
+    let (down, across) = sweep.tiling.counts(sweep.block);
+    let last = if end.score > 0 { sweep.tiling.number(sweep.block, (end.rows, end.columns)) } else { down * across - 1 };
+    if sweep.keeps_tiles {
+        return (0..=last / across).map(|row| row * across..row * across + last % across + 1).collect();
+    }
+    let mut random = fastrand::Rng::with_seed(sweep.block.cells());
+    let neighbours = (0..SAMPLED_TILES).filter(|_| across > 1).map(|part| {
+        let first = part * down / SAMPLED_TILES * across + random.usize(..across - 1);
+        first..first + 2
+    });
+    neighbours.chain(std::iter::once(last..last + 1)).collect()
+}
+
+fn read_tiles(
+    session: &mut Session,
+    sweep: &LongSweep,
+    buffer: &Buffer,
+    first: usize,
+    tiles: &mut [Option<Tile>],
+) -> Result<(), Fault> {
+    let size = tile_edges(sweep);
+    let edges: Vec<Edge> = session.read_range(buffer, first * size..(first + tiles.len()) * size)?;
+    tiles.par_iter_mut().zip(edges.par_chunks(size)).enumerate().for_each(|(i, (tile, edges))| {
+        let [origin, end] = sweep.tiling.corners(sweep.block, first + i);
+        let (top, left) = edges[1..].split_at(sweep.tiling.columns);
+        let (top, left) = (top[..end.1 - origin.1].to_vec(), left[..end.0 - origin.0].to_vec());
+        *tile = Some(Tile { corner: edges[0].h, top, left });
+    });
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::align::testing::MODES;
+    use crate::gpu::portability::{all_capabilities, assert_portable, assert_same_layout};
+
+    #[test]
+    fn every_variant_is_portable() {
+        for shader in MODES.map(|mode| shader(mode.ends())) {
+            assert_portable(&shader, &all_capabilities().next().unwrap());
+            assert_same_layout!(&shader, Carry { edge, corner, rows, columns, score });
+            assert_same_layout!(
+                &shader,
+                Params { rows, columns, open, extend, ends, first_band, first_round, tile_rows, tile_columns, tiles_across }
+            );
+        }
+    }
+}
