@@ -76,7 +76,7 @@ fn quad_scores(columns: vec4<u32>, quad: u32) -> array<vec4<u32>, 4> {
 fn values_of(edge: Edge) -> array<Score, 8> {
     let h = bitcast<vec4<i32>>(edge.a);
     let f = bitcast<vec4<i32>>(edge.b);
-    return array(h.x, h.y, h.z, h.w, f.x, f.y, f.z, f.w);
+    return array<Score, 8>(h.x, h.y, h.z, h.w, f.x, f.y, f.z, f.w);
 }
 
 fn edge_of(values: array<Score, 8>) -> Edge {
