@@ -50,7 +50,11 @@ var<private> bests: vec4<i32>;
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
 #if LOCAL
     // Cells past the sequences' ends need no test: they never beat the cells before them.
+#if PAIRED
+    bests[column] = max(bests[column], paired);
+#else
     bests[column] = max(bests[column], h);
+#end
 #else
     bests[column] = max(bests[column], select(0, h, may_end(row, column)));
 #end

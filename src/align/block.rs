@@ -29,7 +29,11 @@ impl Edge {
 #[derive(Clone, Copy)]
 pub enum Side<'a> {
     /// A border of the whole matrix: H falls from `h` by `slope`, and a gap from it costs `opening`.
-    Ramp { h: i32, slope: i32, opening: i32 },
+    Ramp {
+        h: i32,
+        slope: i32,
+        opening: i32,
+    },
     Stored(&'a [Edge]),
 }
 

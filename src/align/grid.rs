@@ -42,7 +42,10 @@ impl Tiling {
     pub fn corners(self, block: &Block, number: usize) -> [(usize, usize); 2] {
         let across = self.counts(block).1;
         let (row, column) = (number / across * self.rows, number % across * self.columns);
-        [(row, column), (block.query.len().min(row + self.rows), block.target.len().min(column + self.columns))]
+        [
+            (row, column),
+            (block.query.len().min(row + self.rows), block.target.len().min(column + self.columns)),
+        ]
     }
 }
 
@@ -72,7 +75,11 @@ struct Band {
 
 impl Grid {
     pub fn new(block: &Block, tiling: Tiling, tiles: Vec<Option<Tile>>, end: End) -> Self {
-        Self { tiling, tiles, end: End { rows: block.query.len().min(end.rows.next_multiple_of(tiling.rows)), ..end } }
+        Self {
+            tiling,
+            tiles,
+            end: End { rows: block.query.len().min(end.rows.next_multiple_of(tiling.rows)), ..end },
+        }
     }
 
     /// Computes one anti-diagonal of patches after another, and tells `progress` of their cells.
@@ -92,7 +99,8 @@ impl Grid {
             let corner = first.checked_sub(1).map_or(block.corner, |row| block.left.at(row).h);
             Band { corner, left: block.left.skip(first).to_vec(rows.len()), end: End::default() }
         };
-        let top = |(number, codes): (usize, &[u8])| block.top.skip(number * patches.columns).to_vec(codes.len());
+        let top =
+            |(number, codes): (usize, &[u8])| block.top.skip(number * patches.columns).to_vec(codes.len());
         let mut bands: Vec<_> = block.query.chunks(patches.rows).enumerate().map(band).collect();
         let mut tops: Vec<_> = block.target.chunks(patches.columns).enumerate().map(top).collect();
         let mut tiles = vec![None; tiling.number(block, (block.query.len(), block.target.len())) + 1];
@@ -121,7 +129,8 @@ impl Grid {
                     let crossed = Aligner::new(level, scoring, patch.query).cross(&patch)?;
                     progress(patch.cells());
                     let End { rows, columns, score } = crossed.end;
-                    let end = band.end.or_better(End { rows: origin.0 + rows, columns: origin.1 + columns, score });
+                    let end =
+                        band.end.or_better(End { rows: origin.0 + rows, columns: origin.1 + columns, score });
                     *band = Band { corner: top.last()?.h, left: crossed.right, end };
                     *top = crossed.bottom;
                     Some(())

@@ -49,7 +49,8 @@ impl Mode {
 
     /// No value in the matrix of such a pair is higher.
     pub(crate) fn highest(self, scoring: &Scoring, query: usize, target: usize) -> i64 {
-        self.bias(scoring.gaps, query, target) + query.min(target) as i64 * i64::from(scoring.matrix.highest().max(0))
+        self.bias(scoring.gaps, query, target)
+            + query.min(target) as i64 * i64::from(scoring.matrix.highest().max(0))
     }
 
     /// Whether every value in the alignment of such a pair fits in 32 bits.
@@ -58,7 +59,12 @@ impl Mode {
     }
 
     /// Checks that `alignment` covers what this mode asks for, and that its path has its score.
-    pub(crate) fn check(self, scoring: &Scoring, alignment: &Alignment, lengths: [usize; 2]) -> Result<(), String> {
+    pub(crate) fn check(
+        self,
+        scoring: &Scoring,
+        alignment: &Alignment,
+        lengths: [usize; 2],
+    ) -> Result<(), String> {
         let ranges = [&alignment.query.range, &alignment.target.range];
         let starts = ranges.iter().filter(|range| range.start == 0).count();
         let ends = ranges.iter().zip(lengths).filter(|(range, length)| range.end == *length).count();

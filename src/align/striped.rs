@@ -227,8 +227,12 @@ fn fill_profile<S: Simd, T: Cell>(simd: S, scoring: &Scoring, striped: &[T], pro
         let scores: [i32; CODES] = std::array::from_fn(|code| scoring.matrix.score(code as u8, target));
         let mut tables = [T::Native::<S>::splat(simd, T::of(0)); 4];
         for (number, table) in tables.iter_mut().enumerate() {
-            let bytes: [u8; 16] = std::array::from_fn(|i| (scores[number % 2 * 16 + i] >> (number / 2 * 8)) as u8);
-            *table = T::Native::<S>::from_slice(simd, &bytemuck::cast_slice(&[Line(bytemuck::cast([bytes; 4]))])[..lanes]);
+            let bytes: [u8; 16] =
+                std::array::from_fn(|i| (scores[number % 2 * 16 + i] >> (number / 2 * 8)) as u8);
+            *table = T::Native::<S>::from_slice(
+                simd,
+                &bytemuck::cast_slice(&[Line(bytemuck::cast([bytes; 4]))])[..lanes],
+            );
         }
         for (codes, cells) in striped.chunks_exact(lanes).zip(cells.chunks_exact_mut(lanes)) {
             let codes = T::Native::<S>::from_slice(simd, codes);

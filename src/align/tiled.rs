@@ -45,7 +45,14 @@ impl Tiled<'_> {
 
     fn grid(&self, block: &Block, keeps_tiles: bool) -> Result<Grid> {
         let line_bytes = (block.query.len() + block.target.len()) * size_of::<Edge>();
-        let tiling = Tiling::new(block, (self.memory / line_bytes).clamp(2, MOST_PARTS), self.unit);
+        let tiling = Tiling::new(
+            block,
+            (self.memory / line_bytes).clamp(
+                2,
+                if line_bytes > 4_000_000 { MOST_PARTS } else { crate::kernel::pairs::tune("P2", 32) },
+            ),
+            self.unit,
+        );
         (self.sweep)(block, tiling, keeps_tiles)?.ok_or_else(contradiction)
     }
 
@@ -63,7 +70,10 @@ impl Tiled<'_> {
         if path.is_none() && grid.end.score > 0 {
             let End { rows, columns, score } = grid.end;
             through(block, (rows, columns), path)?;
-            if path.as_ref().is_none_or(|path| (path.end.score, path.end.columns) != (score, origin.1 + columns)) {
+            if path
+                .as_ref()
+                .is_none_or(|path| (path.end.score, path.end.columns) != (score, origin.1 + columns))
+            {
                 return Err(contradiction());
             }
         }

@@ -39,7 +39,8 @@ pub fn trace<T: Cell>(
             return Some(());
         }
         if tracer.path.is_none() {
-            tracer.end = striped.advance(&mut state.clone(), block.target, block.top, block.ends, |_, _| {})?;
+            tracer.end =
+                striped.advance(&mut state.clone(), block.target, block.top, block.ends, |_, _| {})?;
         }
         tracer.recompute(state, 0..tracer.end.columns)
     })

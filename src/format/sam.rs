@@ -9,7 +9,7 @@ use super::{Context, Format};
 use crate::db::Database;
 use crate::error::{Error, Result};
 use crate::hit::{Alignment, QueryHits};
-use crate::seq::alphabet::{STOP, letter};
+use crate::seq::alphabet::letter;
 
 const UNMAPPED: u16 = 4;
 const SECONDARY: u16 = 256;
@@ -24,20 +24,31 @@ impl Sam {
     pub fn write_header(out: &mut dyn Write, context: Context) -> Result<()> {
         let Context { queries, targets, .. } = context;
         let refuse = |database: &Database, record: usize, problem: &str| {
-            Err(Error::input(database.file(), format!("record {}: {problem}; --format paf has no such rule", record + 1)))
+            Err(Error::input(
+                database.file(),
+                format!("record {}: {problem}; --format paf has no such rule", record + 1),
+            ))
         };
         let is_unfit = |name: &[u8]| name.len() > LONGEST_QUERY_NAME || name.starts_with(b"@");
         if let Some(query) = (0..queries.len()).find(|&query| is_unfit(queries.name(query))) {
-            return refuse(queries, query, "in SAM a query's name has at most 254 bytes, and does not begin with @");
+            return refuse(
+                queries,
+                query,
+                "in SAM a query's name has at most 254 bytes, and does not begin with @",
+            );
         }
         let (mut text, mut seen) = (b"@HD\tVN:1.6\tSO:unsorted\tGO:query\n".to_vec(), HashMap::new());
         for target in (0..targets.len()).filter(|&target| targets.length(target) > 0) {
             let (name, sequence) = (targets.name(target), targets.sequence(target));
             match seen.insert(name, sequence) {
-                _ if matches!(name, b"" | b"*" | b"=") => return refuse(targets, target, "in SAM a target needs a name"),
+                _ if matches!(name, b"" | b"*" | b"=") => {
+                    return refuse(targets, target, "in SAM a target needs a name");
+                }
                 Some(earlier) if earlier == sequence => {}
                 Some(_) => return refuse(targets, target, "in SAM different targets need different names"),
-                None => text.extend([b"@SQ\tSN:", name, format!("\tLN:{}\n", sequence.len()).as_bytes()].concat()),
+                None => {
+                    text.extend([b"@SQ\tSN:", name, format!("\tLN:{}\n", sequence.len()).as_bytes()].concat())
+                }
             }
         }
         text.extend(concat!("@PG\tID:seqwave\tPN:seqwave\tVN:", env!("CARGO_PKG_VERSION"), "\n").bytes());
@@ -49,8 +60,14 @@ impl Format for Sam {
     fn write_query(&self, out: &mut Vec<u8>, context: Context, result: &QueryHits) -> io::Result<()> {
         let (name, sequence) = (context.queries.name(result.query), context.queries.sequence(result.query));
         let name = if name.is_empty() { b"*" } else { name };
-        // SEQ may hold only letters.
-        let mut letters: Vec<_> = sequence.iter().map(|&code| if code >= STOP { b'X' } else { letter(code) }).collect();
+        let is_nucleotide = result.hits.iter().flat_map(|hit| &hit.alignment).any(|a| a.query.frame != 0);
+        // SEQ may hold only letters, and BAM has no U.
+        let shown = |&code: &u8| match letter(code) {
+            b'*' => b'X',
+            b'U' if is_nucleotide => b'T',
+            other => other,
+        };
+        let mut letters: Vec<_> = sequence.iter().map(shown).collect();
         letters.extend(sequence.is_empty().then_some(b'*'));
         let mut mapped: Vec<_> = (result.hits.iter())
             .map(|hit| (hit.target, hit.alignment.as_ref().expect("the format asked for alignments")))
@@ -62,7 +79,8 @@ impl Format for Sam {
         };
         mapped[..=best].rotate_right(1);
         for (rank, (target, alignment)) in mapped.into_iter().enumerate() {
-            let clip = |out: &mut Vec<u8>, length: usize| if length > 0 { write!(out, "{length}S") } else { Ok(()) };
+            let clip =
+                |out: &mut Vec<u8>, length: usize| if length > 0 { write!(out, "{length}S") } else { Ok(()) };
             out.extend(name);
             write!(out, "\t{}\t", if rank == 0 { 0 } else { SECONDARY })?;
             out.extend(context.targets.name(target));

@@ -71,7 +71,8 @@ impl Args {
         let mut out = Output::create(self.output.as_deref(), &[&self.a, &self.b])?;
         self.engine.run(|engine| {
             let (queries, targets) = open_pair(engine, [&self.a, &self.b], FinalStop::Drop)?;
-            let molecule = super::molecule(self.molecule, [&queries, &targets])?;
+            let suits_dna = || self.scoring.scoring(Molecule::Nucleotide).is_ok();
+            let molecule = super::molecule(self.molecule, [&queries, &targets], suits_dna)?;
             let options = Options {
                 mode: self.mode,
                 molecule,
@@ -95,7 +96,9 @@ impl Args {
             (_, Some(_)) => return Err(Error::Options("--columns is for --format table".into())),
             (Some(FormatName::Table), None) if self.mode == Mode::Local => Box::new(Tabular::default()),
             // Only local alignments have bit scores.
-            (Some(FormatName::Table), None) => Box::new("std,score".parse::<Tabular>().map_err(Error::Options)?),
+            (Some(FormatName::Table), None) => {
+                Box::new("std,score".parse::<Tabular>().map_err(Error::Options)?)
+            }
             (None | Some(FormatName::Pairwise), None) => Box::new(EachPair),
             (Some(FormatName::Paf), None) => Box::new(Paf),
             (Some(FormatName::Sam), None) => Box::new(Sam),
@@ -108,7 +111,8 @@ struct EachPair;
 
 impl Format for EachPair {
     fn write_query(&self, out: &mut Vec<u8>, context: Context, result: &QueryHits) -> io::Result<()> {
-        let is_empty = result.hits.iter().flat_map(|hit| &hit.alignment).map(Alignment::length).all(|n| n == 0);
+        let is_empty =
+            result.hits.iter().flat_map(|hit| &hit.alignment).map(Alignment::length).all(|n| n == 0);
         let no_hits = QueryHits { query: result.query, hits: Vec::new() };
         Pairwise.write_query(out, context, if is_empty { &no_hits } else { result })
     }

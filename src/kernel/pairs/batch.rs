@@ -96,7 +96,8 @@ impl Kernel for Batch<'_> {
         sample.add_checked(pairs.len() - picked.len());
         picked.into_par_iter().try_for_each(|i| {
             let best = Aligner::new(level, scoring, pairs[i][0]).align_in(mode, pairs[i][1]);
-            let differs = || format!("a path that scores {}, and not the CPU's of {}", output[i].score, best.score);
+            let differs =
+                || format!("a path that scores {}, and not the CPU's of {}", output[i].score, best.score);
             (best == output[i]).then_some(()).ok_or_else(differs)
         })
     }

@@ -68,7 +68,8 @@ impl Job {
 
 pub fn suits(task: Task, pair: Pair) -> bool {
     pair.iter().all(|sequence| (1..=LONGEST).contains(&sequence.len()))
-        && task.mode.bias(task.scoring.gaps, pair[0].len(), pair[1].len()) + LONGEST as i64 * i64::from(i8::MAX)
+        && task.mode.bias(task.scoring.gaps, pair[0].len(), pair[1].len())
+            + LONGEST as i64 * i64::from(i8::MAX)
             < HIGHEST_VALUE
 }
 
@@ -179,8 +180,14 @@ mod tests {
         for capabilities in all_capabilities().filter(|capabilities| !capabilities.f16) {
             let shader = shader(&capabilities);
             assert_portable(&shader, &capabilities);
-            assert_same_layout!(&shader, Params { first_job, open, extend, ends, leading_open, leading_extend });
-            assert_same_layout!(&shader, Job { rows, columns, corner, first_word, first_scratch, first_path });
+            assert_same_layout!(
+                &shader,
+                Params { first_job, open, extend, ends, leading_open, leading_extend }
+            );
+            assert_same_layout!(
+                &shader,
+                Job { rows, columns, corner, first_word, first_scratch, first_path }
+            );
         }
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::long_gpu;
-use crate::align::block::{Block, Ends};
+use crate::align::block::Block;
 use crate::align::grid::{Grid, Tiling};
 use crate::align::{Aligner, ROW_MULTIPLE};
 use crate::engine::{Cost, Kernel, Sample};
@@ -91,7 +91,8 @@ impl LongSweep<'_> {
         if grid.end != ours.end {
             return Err(format!("{:?} where the CPU has {:?}", grid.end, ours.end));
         }
-        let differs = grid.tiles.iter().zip(&ours.tiles).position(|(tile, ours)| tile.is_some() && tile != ours);
+        let differs =
+            grid.tiles.iter().zip(&ours.tiles).position(|(tile, ours)| tile.is_some() && tile != ours);
         differs.map_or(Ok(()), |tile| Err(format!("the borders of tile {tile} are not the CPU's")))
     }
 
@@ -99,18 +100,21 @@ impl LongSweep<'_> {
     fn leads_to_neighbour(&self, level: Level, grid: &Grid, tile: usize) -> bool {
         let [origin, end] = self.tiling.corners(self.block, tile);
         let strip = grid.up_to(self.block, (end.0.min(origin.0 + SAMPLED_ROWS), end.1));
-        let crossed = strip.and_then(|(strip, _)| Aligner::new(level, self.scoring, strip.query).cross(&strip));
-        (crossed.zip(grid.tiles[tile + 1].as_ref()))
-            .is_some_and(|(crossed, next)| next.left.starts_with(&crossed.right) && crossed.end.score <= grid.end.score)
+        let crossed =
+            strip.and_then(|(strip, _)| Aligner::new(level, self.scoring, strip.query).cross(&strip));
+        (crossed.zip(grid.tiles[tile + 1].as_ref())).is_some_and(|(crossed, next)| {
+            next.left.starts_with(&crossed.right) && crossed.end.score <= grid.end.score
+        })
     }
 
     /// Computes the tile in which the alignment ends again.
     fn check_end(&self, level: Level, grid: &Grid) -> Result<(), String> {
-        debug_assert_ne!(self.block.ends, Ends::default());
         let score = grid.up_to(self.block, (grid.end.rows, grid.end.columns)).and_then(|(tile, _)| {
-            let tiling = Tiling::new(&tile, tile.query.len().max(tile.target.len()), crate::align::tiled::UNIT);
+            let tiling = Tiling::new(&tile, 1, ROW_MULTIPLE);
             Some(Grid::sweep(level, self.scoring, &tile, tiling, false, &|_| {})?.end.score)
         });
-        (score == Some(grid.end.score)).then_some(()).ok_or("the best score is not in the tile where it should be".into())
+        (score == Some(grid.end.score))
+            .then_some(())
+            .ok_or("the best score is not in the tile where it should be".into())
     }
 }

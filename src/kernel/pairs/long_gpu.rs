@@ -13,9 +13,15 @@ use crate::align::grid::{Grid, Tile};
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
 pub const NAME: &str = "long-pair";
-fn threads() -> usize { tune("T", 64) }
-fn lane_rows() -> usize { tune("R", 16) }
-fn round_steps() -> usize { tune("W", 256) }
+fn threads() -> usize {
+    tune("T", 64)
+}
+fn lane_rows() -> usize {
+    tune("R", 16)
+}
+fn round_steps() -> usize {
+    tune("W", 256)
+}
 /// The time for which rounds are submitted at once.
 const SUBMISSION: Duration = Duration::from_millis(100);
 const MAX_WORKGROUPS: usize = 65_535;
@@ -54,6 +60,7 @@ pub fn shader(ends: Ends) -> Shader {
     // A band is wider than a subgroup, and passing values through workgroup memory costs little.
     super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"))
         .with("SUBGROUPS", tune("SG", 0) as u32)
+        .with("PAIRED", tune("B", 1) as u32)
         .with("THREADS", threads() as u32)
         .with("QUADS", lane_rows() as u32 / 4)
         .with("ROUND_STEPS", round_steps() as u32)
@@ -68,7 +75,9 @@ struct Schedule {
 }
 
 impl Schedule {
-    fn lag() -> usize { round_steps() + threads() }
+    fn lag() -> usize {
+        round_steps() + threads()
+    }
 
     fn rounds(&self) -> usize {
         ((self.bands - 1) * Self::lag() + self.band_steps).div_ceil(round_steps())
@@ -85,8 +94,10 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     let start = std::time::Instant::now();
     let &LongSweep { scoring, block, tiling, .. } = sweep;
     let (rows, columns) = (block.query.len(), block.target.len());
-    let schedule =
-        Schedule { bands: rows.div_ceil(threads() * lane_rows()), band_steps: columns.div_ceil(4) + threads() - 1 };
+    let schedule = Schedule {
+        bands: rows.div_ceil(threads() * lane_rows()),
+        band_steps: columns.div_ceil(4) + threads() - 1,
+    };
     let (lanes, (down, across)) = (schedule.bands * threads(), tiling.counts(block));
     let tiles = session.zeroed(down * across * tile_edges(sweep) * size_of::<Edge>())?;
 
@@ -100,7 +111,10 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     let (query, lefts) = upload(block.query, block.left, lanes * lane_rows())?;
     let (target, tops) = upload(block.target, block.top, columns.next_multiple_of(4))?;
     let carry = |lane: usize| Carry {
-        corner: (lane * lane_rows()).min(rows).checked_sub(1).map_or(block.corner, |row| block.left.at(row).h),
+        corner: (lane * lane_rows())
+            .min(rows)
+            .checked_sub(1)
+            .map_or(block.corner, |row| block.left.at(row).h),
         rows: rows.min((lane + 1) * lane_rows()) as u32,
         ..Carry::zeroed()
     };
@@ -140,7 +154,11 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
 
     let mut end = End::default();
     if block.ends != Ends::default() {
-        let end_of = |carry: Carry| End { rows: carry.rows as usize, columns: carry.columns as usize, score: carry.score };
+        let end_of = |carry: Carry| End {
+            rows: carry.rows as usize,
+            columns: carry.columns as usize,
+            score: carry.score,
+        };
         end = session.read(&carries, lanes)?.into_iter().map(end_of).fold(end, End::or_better);
         let is_inside = (1..=rows).contains(&end.rows) && (1..=columns).contains(&end.columns);
         if !is_inside && (end.score > 0 || !block.ends.anywhere) {
@@ -151,7 +169,10 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     for numbers in wanted_tiles(sweep, end) {
         read_tiles(session, sweep, &tiles, numbers.start, &mut kept[numbers])?;
     }
-    log::debug!("{rows} x {columns}: prepared {prepared:.1?}, swept {swept:.1?}, read {:.1?}", start.elapsed());
+    log::debug!(
+        "{rows} x {columns}: prepared {prepared:.1?}, swept {swept:.1?}, read {:.1?}",
+        start.elapsed()
+    );
     Ok(Grid::new(block, tiling, kept, end))
 }
 
@@ -162,7 +183,11 @@ fn tile_edges(sweep: &LongSweep) -> usize {
 /// Runs of tiles: all that a path may cross, or the one with the end and some pairs to check.
 fn wanted_tiles(sweep: &LongSweep, end: End) -> Vec<Range<usize>> {
     let (down, across) = sweep.tiling.counts(sweep.block);
-    let last = if end.score > 0 { sweep.tiling.number(sweep.block, (end.rows, end.columns)) } else { down * across - 1 };
+    let last = if end.score > 0 {
+        sweep.tiling.number(sweep.block, (end.rows, end.columns))
+    } else {
+        down * across - 1
+    };
     if sweep.keeps_tiles {
         return (0..=last / across).map(|row| row * across..row * across + last % across + 1).collect();
     }
@@ -205,7 +230,18 @@ mod tests {
             assert_same_layout!(&shader, Carry { edge, corner, rows, columns, score });
             assert_same_layout!(
                 &shader,
-                Params { rows, columns, open, extend, ends, first_band, first_round, tile_rows, tile_columns, tiles_across }
+                Params {
+                    rows,
+                    columns,
+                    open,
+                    extend,
+                    ends,
+                    first_band,
+                    first_round,
+                    tile_rows,
+                    tile_columns,
+                    tiles_across
+                }
             );
         }
     }

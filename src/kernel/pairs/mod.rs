@@ -60,8 +60,8 @@ impl Task<'_> {
     /// The best alignment of each pair. Their scores must [fit](Mode::fits).
     pub fn run(self, pass: &Pass, pairs: &[Pair]) -> Result<Vec<Alignment>> {
         let are_many = pairs.iter().filter(|&&pair| is_long(pair)).count() >= MANY_LONG_PAIRS;
-        let (alone, mut batched): (Vec<_>, Vec<_>) =
-            (0..pairs.len()).partition(|&i| is_long(pairs[i]) && (cells(pairs[i]) >= FILLING_CELLS || !are_many));
+        let (alone, mut batched): (Vec<_>, Vec<_>) = (0..pairs.len())
+            .partition(|&i| is_long(pairs[i]) && (cells(pairs[i]) >= FILLING_CELLS || !are_many));
         batched.sort_by_cached_key(|&i| !batch_gpu::suits(self, pairs[i]));
         let batch = Batch::new(self, batched.iter().map(|&i| pairs[i]).collect());
         let mut alignments = vec![Alignment::default(); pairs.len()];
@@ -69,15 +69,15 @@ impl Task<'_> {
             alignments[i] = alignment;
         }
         for i in alone {
-            alignments[i] = self.run_alone(pass, pairs[i], tiled::UNIT)?;
+            alignments[i] = self.run_alone(pass, pairs[i])?;
         }
         Ok(alignments)
     }
 
-    fn run_alone(self, pass: &Pass, pair: Pair, unit: usize) -> Result<Alignment> {
+    fn run_alone(self, pass: &Pass, pair: Pair) -> Result<Alignment> {
         let (engine, scoring) = (pass.engine(), self.scoring);
         let sweep = |block: &Block, tiling, keeps_tiles| {
-            if block.query.len().min(block.target.len()) <= LONGEST_WHOLE / tiled::UNIT * unit {
+            if block.query.len().min(block.target.len()) <= tune("G", LONGEST_WHOLE) {
                 return Ok(Grid::sweep(engine.level(), scoring, block, tiling, keeps_tiles, &|_| {}));
             }
             let is_first = block.cells() == cells(pair);
@@ -86,7 +86,8 @@ impl Task<'_> {
             Ok(pass.run(&kernel, [()])?.pop().flatten())
         };
         let memory = engine.part_size(tune("MEM", tiled::MEMORY >> 20) << 20, long_gpu::room_for_tiles);
-        let tiled = Tiled { level: engine.level(), scoring, unit, memory, sweep: &sweep };
+        let tiled =
+            Tiled { level: engine.level(), scoring, unit: tune("U", tiled::UNIT), memory, sweep: &sweep };
         engine.timed("long pairs", || self.in_tiles(&tiled, pair)).inspect_err(|error| {
             if let Error::Mismatch(mismatch) = error {
                 _ = pass.confirm(false, || mismatch.clone());
@@ -96,7 +97,8 @@ impl Task<'_> {
 
     fn in_tiles_on_cpu(self, level: Level, pair: Pair) -> Alignment {
         let scoring = self.scoring;
-        let sweep = |block: &Block, tiling, keeps| Ok(Grid::sweep(level, scoring, block, tiling, keeps, &|_| {}));
+        let sweep =
+            |block: &Block, tiling, keeps| Ok(Grid::sweep(level, scoring, block, tiling, keeps, &|_| {}));
         let memory = tiled::MEMORY / rayon::current_num_threads();
         let tiled = Tiled { level, scoring, unit: tiled::UNIT, memory, sweep: &sweep };
         self.in_tiles(&tiled, pair).expect("the CPU agrees with itself")

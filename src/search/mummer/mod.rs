@@ -17,6 +17,7 @@
 //! ```
 
 mod input;
+mod located;
 mod matches;
 mod pages;
 mod self_test;
@@ -30,6 +31,7 @@ use std::path::Path;
 pub use crate::format::mummer::{Columns, Strands};
 #[doc(hidden)]
 pub use crate::index::suffix_tree::Layout;
+pub(crate) use located::{Located, locate};
 pub(crate) use self_test::self_test;
 
 use crate::engine::Engine;
@@ -174,9 +176,17 @@ impl<'a> Search<'a> {
         Self { engine, reference, options, pages, rules, report }
     }
 
+    fn run(&self, batches: impl Iterator<Item = Result<Sequences>>, out: &mut dyn Write) -> Result<()> {
+        self.find(batches, |queries, found| self.engine.timed("printing", || self.print(queries, found, out)))
+    }
+
     /// Takes the queries through each page in turn. With one page they stream. With more, they and
     /// their matches so far wait in temporary files, so that only one tree is in memory.
-    fn run(&self, mut batches: impl Iterator<Item = Result<Sequences>>, out: &mut dyn Write) -> Result<()> {
+    fn find(
+        &self,
+        mut batches: impl Iterator<Item = Result<Sequences>>,
+        mut sink: impl FnMut(&Sequences, &mut dyn Iterator<Item = Match>) -> Result<()>,
+    ) -> Result<()> {
         let mut spooled = None;
         if self.pages.len() > 1 {
             let spool = spooled.insert(Spool::new()?);
@@ -201,7 +211,7 @@ impl<'a> Search<'a> {
                     earlier.as_ref(),
                     |queries, matches| match &mut later {
                         Some(spool) => spool.push(matches.map(|found| [found])),
-                        None => self.engine.timed("printing", || self.print(queries, matches, out)),
+                        None => sink(queries, matches),
                     },
                 )?;
                 earlier = later;

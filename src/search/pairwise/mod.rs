@@ -114,11 +114,15 @@ impl<'a> Job<'a> {
             let problem = format!("{found} records cannot be paired with the {expected} of {other}");
             return Err(Error::input(targets.file(), problem));
         }
-        let longest = |database: &Database| (0..database.len()).map(|i| database.length(i)).max().unwrap_or(0);
+        let longest =
+            |database: &Database| (0..database.len()).map(|i| database.length(i)).max().unwrap_or(0);
         let fits = |query, target| mode.fits(scoring, query, target);
         let pairs_fit = || (0..queries.len()).all(|i| fits(queries.length(i), targets.length(i)));
         if !(fits(longest(queries), longest(targets)) || options.paired && pairs_fit()) {
-            return Err(Error::input(queries.file(), "the sequences are so long that a score could pass 2^31"));
+            return Err(Error::input(
+                queries.file(),
+                "the sequences are so long that a score could pass 2^31",
+            ));
         }
         let statistics = match (mode, options.molecule) {
             (Mode::Local, Molecule::Protein) => Statistics::protein(scoring),
@@ -135,7 +139,11 @@ impl<'a> Job<'a> {
 
     /// The query and the target of a pair.
     fn records(&self, pair: usize) -> (usize, usize) {
-        if self.options.paired { (pair, pair) } else { (pair / self.targets.len(), pair % self.targets.len()) }
+        if self.options.paired {
+            (pair, pair)
+        } else {
+            (pair / self.targets.len(), pair % self.targets.len())
+        }
     }
 
     fn pair(&self, pair: usize) -> Pair<'a> {
@@ -154,7 +162,9 @@ impl<'a> Job<'a> {
         let weight = |pair: usize| {
             let pair = self.pair(pair);
             let residues = (pair[0].len() + pair[1].len()) as u64;
-            residues.max(BATCH_RESIDUES / BATCH_PAIRS).max(pairs::cells(pair) / (BATCH_CELLS / BATCH_RESIDUES))
+            residues
+                .max(BATCH_RESIDUES / BATCH_PAIRS)
+                .max(pairs::cells(pair) / (BATCH_CELLS / BATCH_RESIDUES))
         };
         let mut rest = Some(0..self.len()).filter(|pairs| !pairs.is_empty());
         std::iter::from_fn(move || {
@@ -165,8 +175,13 @@ impl<'a> Job<'a> {
     }
 
     fn run(&self, pass: &Pass, pairs: Range<usize>) -> Result<Vec<QueryHits>> {
-        let alignments = self.task.run(pass, &pairs.clone().map(|pair| self.pair(pair)).collect::<Vec<_>>())?;
-        Ok(pairs.into_par_iter().zip(alignments).map(|(pair, alignment)| self.result(pair, alignment)).collect())
+        let alignments =
+            self.task.run(pass, &pairs.clone().map(|pair| self.pair(pair)).collect::<Vec<_>>())?;
+        Ok(pairs
+            .into_par_iter()
+            .zip(alignments)
+            .map(|(pair, alignment)| self.result(pair, alignment))
+            .collect())
     }
 
     fn result(&self, pair: usize, mut alignment: Alignment) -> QueryHits {
