@@ -49,12 +49,8 @@ var<private> bests: vec4<i32>;
 
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
 #if LOCAL
-    // Cells past the sequences' ends need no test: they never beat the cells before them.
-#if PAIRED
+    // A local alignment ends in a pair of residues. Cells past the sequences' ends score too low.
     bests[column] = max(bests[column], paired);
-#else
-    bests[column] = max(bests[column], h);
-#end
 #else
     bests[column] = max(bests[column], select(0, h, may_end(row, column)));
 #end

@@ -45,14 +45,7 @@ impl Tiled<'_> {
 
     fn grid(&self, block: &Block, keeps_tiles: bool) -> Result<Grid> {
         let line_bytes = (block.query.len() + block.target.len()) * size_of::<Edge>();
-        let tiling = Tiling::new(
-            block,
-            (self.memory / line_bytes).clamp(
-                2,
-                if line_bytes > 4_000_000 { MOST_PARTS } else { crate::kernel::pairs::tune("P2", 32) },
-            ),
-            self.unit,
-        );
+        let tiling = Tiling::new(block, (self.memory / line_bytes).clamp(2, MOST_PARTS), self.unit);
         (self.sweep)(block, tiling, keeps_tiles)?.ok_or_else(contradiction)
     }
 

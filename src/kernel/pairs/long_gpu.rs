@@ -7,21 +7,18 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::long::{LongSweep, SAMPLED_TILES};
-use super::{end_bits, tune, upload_matrix};
+use super::{end_bits, upload_matrix};
 use crate::align::block::{Edge, End, Ends, Side};
 use crate::align::grid::{Grid, Tile};
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
 pub const NAME: &str = "long-pair";
-fn threads() -> usize {
-    tune("T", 64)
-}
-fn lane_rows() -> usize {
-    tune("R", 16)
-}
-fn round_steps() -> usize {
-    tune("W", 256)
-}
+/// Small workgroups spread evenly over a GPU while the wavefront fills and drains.
+const THREADS: usize = 64;
+const LANE_ROWS: usize = 16;
+const ROUND_STEPS: usize = 256;
+/// The steps by which a band runs behind the one above it.
+const LAG: usize = ROUND_STEPS + THREADS;
 /// The time for which rounds are submitted at once.
 const SUBMISSION: Duration = Duration::from_millis(100);
 const MAX_WORKGROUPS: usize = 65_535;
@@ -59,11 +56,10 @@ pub fn room_for_tiles(capabilities: &Capabilities) -> usize {
 pub fn shader(ends: Ends) -> Shader {
     // A band is wider than a subgroup, and passing values through workgroup memory costs little.
     super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"))
-        .with("SUBGROUPS", tune("SG", 0) as u32)
-        .with("PAIRED", tune("B", 1) as u32)
-        .with("THREADS", threads() as u32)
-        .with("QUADS", lane_rows() as u32 / 4)
-        .with("ROUND_STEPS", round_steps() as u32)
+        .with("SUBGROUPS", false)
+        .with("THREADS", THREADS as u32)
+        .with("QUADS", LANE_ROWS as u32 / 4)
+        .with("ROUND_STEPS", ROUND_STEPS as u32)
         .with("LOCAL", ends.anywhere || ends == Ends::default())
 }
 
@@ -75,30 +71,23 @@ struct Schedule {
 }
 
 impl Schedule {
-    fn lag() -> usize {
-        round_steps() + threads()
-    }
-
     fn rounds(&self) -> usize {
-        ((self.bands - 1) * Self::lag() + self.band_steps).div_ceil(round_steps())
+        ((self.bands - 1) * LAG + self.band_steps).div_ceil(ROUND_STEPS)
     }
 
     /// The bands with work in any of `rounds`.
     fn bands_in(&self, rounds: &Range<usize>) -> Range<usize> {
-        let first = (rounds.start * round_steps() + 1).saturating_sub(self.band_steps).div_ceil(Self::lag());
-        first..self.bands.min((rounds.end * round_steps()).div_ceil(Self::lag()))
+        let first = (rounds.start * ROUND_STEPS + 1).saturating_sub(self.band_steps).div_ceil(LAG);
+        first..self.bands.min((rounds.end * ROUND_STEPS).div_ceil(LAG))
     }
 }
 
 pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
-    let start = std::time::Instant::now();
     let &LongSweep { scoring, block, tiling, .. } = sweep;
     let (rows, columns) = (block.query.len(), block.target.len());
-    let schedule = Schedule {
-        bands: rows.div_ceil(threads() * lane_rows()),
-        band_steps: columns.div_ceil(4) + threads() - 1,
-    };
-    let (lanes, (down, across)) = (schedule.bands * threads(), tiling.counts(block));
+    let schedule =
+        Schedule { bands: rows.div_ceil(THREADS * LANE_ROWS), band_steps: columns.div_ceil(4) + THREADS - 1 };
+    let (lanes, (down, across)) = (schedule.bands * THREADS, tiling.counts(block));
     let tiles = session.zeroed(down * across * tile_edges(sweep) * size_of::<Edge>())?;
 
     // Separators and zeros fill the last band and the last step.
@@ -108,19 +97,15 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
         edges.resize(padded, Edge::default());
         Ok((session.upload(&codes)?, session.upload(&edges)?))
     };
-    let (query, lefts) = upload(block.query, block.left, lanes * lane_rows())?;
+    let (query, lefts) = upload(block.query, block.left, lanes * LANE_ROWS)?;
     let (target, tops) = upload(block.target, block.top, columns.next_multiple_of(4))?;
     let carry = |lane: usize| Carry {
-        corner: (lane * lane_rows())
-            .min(rows)
-            .checked_sub(1)
-            .map_or(block.corner, |row| block.left.at(row).h),
-        rows: rows.min((lane + 1) * lane_rows()) as u32,
+        corner: (lane * LANE_ROWS).min(rows).checked_sub(1).map_or(block.corner, |row| block.left.at(row).h),
+        rows: rows.min((lane + 1) * LANE_ROWS) as u32,
         ..Carry::zeroed()
     };
     let carries = session.upload(&(0..lanes).map(carry).collect::<Vec<_>>())?;
     let matrix = upload_matrix(session, scoring)?;
-    let prepared = start.elapsed();
 
     let (mut done, mut count) = (0, 8);
     while done < schedule.rounds() {
@@ -150,7 +135,6 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
         let growth = SUBMISSION.div_duration_f64(session.busy() - before).min(3.0);
         (done, count) = (rounds.end, ((count as f64 * growth) as usize).max(1));
     }
-    let swept = start.elapsed();
 
     let mut end = End::default();
     if block.ends != Ends::default() {
@@ -169,10 +153,6 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     for numbers in wanted_tiles(sweep, end) {
         read_tiles(session, sweep, &tiles, numbers.start, &mut kept[numbers])?;
     }
-    log::debug!(
-        "{rows} x {columns}: prepared {prepared:.1?}, swept {swept:.1?}, read {:.1?}",
-        start.elapsed()
-    );
     Ok(Grid::new(block, tiling, kept, end))
 }
 

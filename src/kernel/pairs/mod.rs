@@ -77,7 +77,7 @@ impl Task<'_> {
     fn run_alone(self, pass: &Pass, pair: Pair) -> Result<Alignment> {
         let (engine, scoring) = (pass.engine(), self.scoring);
         let sweep = |block: &Block, tiling, keeps_tiles| {
-            if block.query.len().min(block.target.len()) <= tune("G", LONGEST_WHOLE) {
+            if block.query.len().min(block.target.len()) <= LONGEST_WHOLE {
                 return Ok(Grid::sweep(engine.level(), scoring, block, tiling, keeps_tiles, &|_| {}));
             }
             let is_first = block.cells() == cells(pair);
@@ -85,9 +85,8 @@ impl Task<'_> {
             let kernel = LongSweep { scoring, block, tiling, keeps_tiles, progress: &progress };
             Ok(pass.run(&kernel, [()])?.pop().flatten())
         };
-        let memory = engine.part_size(tune("MEM", tiled::MEMORY >> 20) << 20, long_gpu::room_for_tiles);
-        let tiled =
-            Tiled { level: engine.level(), scoring, unit: tune("U", tiled::UNIT), memory, sweep: &sweep };
+        let memory = engine.part_size(tiled::MEMORY, long_gpu::room_for_tiles);
+        let tiled = Tiled { level: engine.level(), scoring, unit: tiled::UNIT, memory, sweep: &sweep };
         engine.timed("long pairs", || self.in_tiles(&tiled, pair)).inspect_err(|error| {
             if let Error::Mismatch(mismatch) = error {
                 _ = pass.confirm(false, || mismatch.clone());
@@ -110,10 +109,6 @@ impl Task<'_> {
         }
         Ok(Alignment { score: tiled.score(self.mode, query, target)?, ..Alignment::default() })
     }
-}
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("TUNE_{name}")).map_or(default, |value| value.parse().unwrap())
 }
 
 /// The shader `main`, with the recurrence that it drives.
