@@ -32,16 +32,6 @@ fn cap_state(cap: Score) {
     corner = lower(corner, cap);
 }
 
-fn highest_of(a: Score, b: Score, c: Score, d: Score) -> Score {
-#if F16
-    // NVIDIA's compiler turns a maximum of a maximum into an instruction that takes one half at
-    // a time. Multiplying by a 1 that it cannot see keeps them apart, on a unit with time to spare.
-    return higher(higher(a, b) * params.one, higher(c, d) * params.one);
-#else
-    return max(max(a, b), max(c, d));
-#end
-}
-
 // `scores` are those of cells 00, 10, 01 and 11. Looking at `gap` in every second row of blocks
 // sees every `z` once.
 fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay: Score, looks: bool) -> Block {
@@ -52,8 +42,10 @@ fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay:
     let m10 = left.h01 + from_bits(scores.y);
     let m01 = up.h10 + from_bits(scores.z);
     let m11 = higher(m00, g) + from_bits(scores.w);
-    let z = higher(g, highest_of(m00, m10, m01, m11) + splat(params.extend - params.open));
-    return Block(z, higher(m01, z), higher(m10, z), higher(m11, z));
+    let opening = splat(params.extend - params.open);
+    let early = higher(g, higher(m00, m10) + opening);
+    let z = higher(early, higher(m01, m11) + opening);
+    return Block(z, higher(m01, early), higher(m10, early), higher(m11, z));
 }
 
 // Takes `z`, `h10` and `h11` of the two blocks above, and returns those of the lane's last two.

@@ -19,7 +19,7 @@ struct Params {
     offset: i32,
     // Scores from here up may be inexact, and are reported whatever the cut-off.
     limit: i32,
-    one: u32,
+    one: f32,
 }
 
 // Some consecutive tiles against one slice for each group.
@@ -90,10 +90,9 @@ fn quad_scores(columns: vec4<u32>, quad: u32) -> array<vec4<u32>, 4> {
     return array(profile[at.x], profile[at.y], profile[at.z], profile[at.w]);
 }
 
-// smith_waterman.wgsl shows every cell. A second use of its inner maximum keeps NVIDIA's compiler
-// from merging it with the outer one into a slow instruction.
+// smith_waterman.wgsl shows every cell. A second use of its inner maximum does what `apart` does.
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
-    best = higher(best, higher(paired, f));
+    best = apart(higher(best, higher(paired, f)), params.one);
 }
 
 fn report(query: u32, place: u32, length_class: u32, value: i32) {
@@ -112,71 +111,70 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
     let counts = mask_of(vec2(rows[low].counts, rows[high].counts));
     let queries = vec2(rows[low].query, select(NO_QUERY, rows[high].query, HALVES == 2u));
     let reports = any(queries != vec2(NO_QUERY));
-    let is_inner = min(lane, params.one);
-    let border_reads = select(0u, job.steps, lane == 0u && tile > 0u);
+    // The first tile ignores what it reads.
+    let read_stride = select(0u, GROUPS, tile > 0u);
     let border_writes = select(0u, job.steps, lane == LANES - 1u && tile + 1u < job.tiles);
     let my_words = job.first_word + group;
     let my_border = workgroup * params.border_steps * GROUPS + group;
+    let duration = job.steps + LANES - 1u;
 
     start_tile();
     best = ZERO;
     var place = (job.first_slice + group) << PLACE_BITS;
     var edge = Edge(vec4(to_bits(ZERO)), vec4(to_bits(ZERO)));
-    var next_word = 0u;
-    if lane == 0u { next_word = words[my_words]; }
-    var next_border = Edge();
-    if border_reads > 0u { next_border = border[my_border]; }
+    var next_word = words[my_words] * u32(lane == 0u);
+    var next_border = border[my_border];
 
-    for (var time = 0u; time < job.steps + LANES - 1u; time++) {
-        // Wraps around before the lane's first step, where it sweeps separators.
-        let step = time - lane;
-        let word = next_word;
-        let above = from_previous_lane(thread, edge);
-        var values: array<Score, 8>;
-        // Multiplying by 0 or 1 chooses without the unit that the recurrence keeps busy.
+    for (var start = 0u; start < duration; start += CAP_PERIOD) {
+        for (var time = start; time < min(start + CAP_PERIOD, duration); time++) {
+            // Wraps around before the lane's first step. Before and after its steps it sweeps separators.
+            let step = time - lane;
+            let word = next_word;
+            let above = from_previous_lane(thread, edge);
+            var values: array<Score, 8>;
 #unroll i 4
-        values[i] = keep(from_bits(above.a[i] * is_inner + next_border.a[i]), continues);
-        values[i + 4u] = keep(from_bits(above.b[i] * is_inner + next_border.b[i]), continues);
+            values[i] = keep(from_bits(select(above.a[i], next_border.a[i], lane == 0u)), continues);
+            values[i + 4u] = keep(from_bits(select(above.b[i], next_border.b[i], lane == 0u)), continues);
 #end
-        // Loads for the next step overlap with this one's arithmetic.
-        next_word = 0u;
-        if step + 1u < job.steps { next_word = words[my_words + (step + 1u) * GROUPS]; }
-        if step + 1u < border_reads { next_border = border[my_border + (step + 1u) * GROUPS]; }
+            // Every lane loads for the next step, without a branch, while this one computes.
+            next_word = words[my_words + min(step + 1u, job.steps - 1u) * GROUPS] * u32(step + 1u < job.steps);
+            next_border = border[my_border + min(time + 1u, job.steps - 1u) * read_stride];
 
-        // A target's last word ends in separators, which leaves the last value free to carry
-        // the best of the rows above.
-        let ends = (word & END) != 0u;
-        let best_above = values[7];
-        values[7] = select(values[7], ZERO, ends);
-        best = select(best, ZERO, (word & RESTART) != 0u);
+            // A target's last word ends in separators, which leaves the last value free to carry
+            // the best of the rows above.
+            let ends = (word & END) != 0u;
+            let best_above = values[7];
+            values[7] = select(values[7], ZERO, ends);
+            best = select(best, ZERO, (word & RESTART) != 0u);
 
-        let codes = (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(31u);
-        values = sweep(values, codes * (QUADS * LANES) + lane, ends);
+            let codes = (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(31u);
+            values = sweep(values, codes * (QUADS * LANES) + lane, ends);
 
-        // One step adds less than 5000, so capping now and then keeps the halves in their range.
-        if is_huge(best) {
-            let cap = ZERO + splat(params.limit);
-            cap_state(cap);
-            best = lower(best, cap);
-#unroll i 8
-            values[i] = lower(values[i], cap);
-#end
-        }
-
-        let total = higher(keep(best, counts), best_above);
-        values[7] = select(values[7], total, ends);
-        best = select(best, ZERO, ends);
+            let total = higher(keep(best, counts), best_above);
+            values[7] = select(values[7], total, ends);
+            best = select(best, ZERO, ends);
 #unroll i 4
-        edge.a[i] = to_bits(values[i]);
-        edge.b[i] = to_bits(values[i + 4u]);
+            edge.a[i] = to_bits(values[i]);
+            edge.b[i] = to_bits(values[i + 4u]);
 #end
-        if step < border_writes { border[my_border + step * GROUPS] = edge; }
-        if ends && reports {
-            let length_class = ((word >> 21u) & 7u) | ((word >> 26u) & 56u);
-            report(queries.x, place, length_class, halves_of(total).x);
-            report(queries.y, place, length_class, halves_of(total).y);
-            place++;
+            if step < border_writes { border[my_border + step * GROUPS] = edge; }
+            if ends && reports {
+                let length_class = ((word >> 21u) & 7u) | ((word >> 26u) & 56u);
+                report(queries.x, place, length_class, halves_of(total).x);
+                report(queries.y, place, length_class, halves_of(total).y);
+                place++;
+            }
         }
+#if F16
+        // The host has made sure that values cannot grow from the cap to the end of their range
+        // within one period.
+        let cap = ZERO + splat(params.limit);
+        cap_state(cap);
+#unroll i 4
+        edge.a[i] = lower(edge.a[i], cap);
+        edge.b[i] = lower(edge.b[i], cap);
+#end
+#end
     }
 }
 

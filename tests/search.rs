@@ -31,7 +31,8 @@ fn reverse_complement(dna: &str) -> String {
 #[test]
 fn scores_equal_those_of_ssearch36() {
     let folder = with_example();
-    // ssearch36 has the same numbers for the 20 standard amino acids.
+    // ssearch36 has an older table for the letters B and Z.
+    folder.stdout("sed -i '/>/!y/BZ/DE/' db.fa");
     for (ours, theirs) in [
         ("", "-s BP62 -f -11 -g -1"),
         ("--matrix blosum62 --gap-open 3 --gap-extend 2", "-s BP62 -f -3 -g -2"),

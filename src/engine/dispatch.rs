@@ -179,7 +179,9 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
             let turn = self.turn.get_or_insert_with(|| engine.turns.join(self.pass.batch));
             // Work that waits to be checked holds memory, so it holds the GPUs back too.
             let may_start = turn.has_come() && self.in_check <= 2 * rayon::current_num_threads();
-            let Some(slot) = may_start.then(|| worker.slot(kernel.name())).flatten() else { continue };
+            let Some(slot) = may_start.then(|| worker.slot(kernel.name(), K::LEADS)).flatten() else {
+                continue;
+            };
             let front = self.queue.pop_front().expect("the front is ready");
             let (piece, rest) =
                 self.cut(front, worker.budget(kernel.name()).min(self.largest_gpu_piece), true);

@@ -9,8 +9,8 @@ use super::worker::Worker;
 use super::{Engine, Kernel};
 use crate::error::{Error, Result};
 
-/// One batch is on the GPU while the one before it is finished on the CPU and the next is prepared.
-const BATCHES_IN_FLIGHT: usize = 3;
+/// One batch is on the GPU while those before it are finished on the CPU and the next is prepared.
+const BATCHES_IN_FLIGHT: usize = 4;
 
 /// One attempt at one batch. Its methods block, so call them from the batch's own thread and
 /// never from a rayon task.

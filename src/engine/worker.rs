@@ -8,8 +8,9 @@ use std::time::Duration;
 use super::{Cost, EngineOptions};
 use crate::gpu::{Fault, Gpu};
 
-/// Pieces in flight on one GPU: one uploads, one computes, one is read back.
-const SLOTS: usize = 3;
+/// Pieces in flight on one GPU: one computes while the other is sent or read back. More would
+/// only make the later stages of earlier batches wait longer.
+const SLOTS: usize = 2;
 /// The time that a piece should take.
 const PIECE_TIME: Duration = Duration::from_millis(150);
 /// Pieces shrink only past this, since a piece with one long chain of steps is slow at any size.
@@ -79,8 +80,10 @@ impl Worker {
     }
 
     /// A kernel's first piece is small and runs alone, to show how large the next may be.
-    pub fn slot(&self, kernel: &'static str) -> Option<Slot<'_>> {
-        let slots = if self.budgets.lock().unwrap().contains_key(kernel) { SLOTS } else { 1 };
+    /// A later stage gets more slots, to be prepared while the leading kernel keeps the GPU busy.
+    pub fn slot(&self, kernel: &'static str, leads: bool) -> Option<Slot<'_>> {
+        let slots = if self.budgets.lock().unwrap().contains_key(kernel) { SLOTS } else { 1 }
+            + if leads { 0 } else { SLOTS };
         let slot = Slot(self);
         (self.in_flight.fetch_add(1, SeqCst) < slots).then_some(slot)
     }

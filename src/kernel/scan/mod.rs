@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub use targets::{Part, Targets};
 
 use super::smith_waterman::SmithWaterman;
-use super::wavefront::gpu::{Job, Launch, Variant};
+use super::wavefront::gpu::{Job, Launch, RESIDENT_MEMORY, Variant, fits_halves};
 use super::wavefront::slices::{CLASSES, TARGET_CUTTING};
 use super::wavefront::{Cutting, Item, Model, Query, Recurrence, Stretch, scalar, simd};
 use crate::db::Database;
@@ -28,9 +28,6 @@ use targets::{SHEET, Target, WITNESS};
 const QUERY_CUTTING: Cutting = Cutting { core: 7680 };
 /// The query rows in one input, which fill a GPU with a few sheets of slices.
 const INPUT_ROWS: u64 = 48 << 10;
-/// With less memory than this, a device needs all of it for the tiles' borders.
-const RESIDENT_MEMORY: u64 = 1 << 30;
-
 /// Fewer targets leave so many lanes idle that scoring every pair exactly is faster.
 const FEWEST_TARGETS: usize = 12;
 
@@ -75,6 +72,7 @@ struct Origin {
 
 pub struct Scan<'a> {
     model: Model,
+    fits_halves: bool,
     scoring: &'a Scoring,
     targets: &'a Targets<'a>,
     /// These three have an entry for each piece of a query.
@@ -147,8 +145,10 @@ impl<'a> Scan<'a> {
         }
         let mut cutoffs = vec![[1; CLASSES]; rows.len()];
         cutoffs.iter_mut().for_each(|cutoffs| cutoffs[WITNESS] = i32::MIN);
+        let model = Model::upper_bound(scoring, recurrence);
         Self {
-            model: Model::upper_bound(scoring, recurrence),
+            fits_halves: rows.iter().all(|query| fits_halves(&model, query)),
+            model,
             scoring,
             targets,
             queries: rows,
@@ -202,7 +202,7 @@ impl<'a> Scan<'a> {
     }
 
     fn variant(&self, capabilities: &Capabilities) -> Variant<'_> {
-        Variant::new(&self.model, capabilities, true)
+        Variant::new(&self.model, capabilities, self.fits_halves)
     }
 
     /// Turns what a sweep reported into candidates. `None` if it names a pair outside `input`.
@@ -318,7 +318,9 @@ impl<'a> Kernel for Scan<'a> {
             words,
             cutoffs: self.cutoffs[input.queries.clone()].as_flattened(),
             classes: CLASSES,
-            capacity: pairs.min((pairs / 8).clamp(1 << 16, 1 << 20)),
+            capacity: pairs
+                .min((pairs / 8).clamp(1 << 16, 1 << 20))
+                .min(capabilities.memory_bytes as usize >> 11),
         };
         let mut items = variant.run(self.name(), session, launch)?;
         items.iter_mut().for_each(|item| item.query = item.query.wrapping_add(input.queries.start as u32));

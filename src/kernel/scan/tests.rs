@@ -137,10 +137,14 @@ fn an_alignment_longer_than_the_warm_up_is_kept() {
 /// Scores far past 16 bits must neither be lost nor spill into the pairs that follow them.
 #[test]
 fn huge_scores_are_unbounded() {
-    let matrix = crate::score::Matrix::from_fn("huge", |a, b| if a == b { 127 } else { -127 });
-    let scoring = Scoring::new(matrix, crate::score::Gaps { open: 0, extend: 1 }).unwrap();
-    let sequences = vec![vec![1; 540], vec![1; 33], vec![1; 32], vec![2; 5]];
-    let targets = [&sequences[..], &[vec![1; 530], vec![3; 600]]].concat();
+    let matrix = crate::score::Matrix::from_fn("huge", |a, b| if a == b { 45 } else { -45 });
+    let scoring = Scoring::new(matrix, crate::score::Gaps { open: 43, extend: 1 }).unwrap();
+    let sequences = vec![vec![1; 540], vec![1; 92], vec![1; 91], vec![2; 5]];
+    assert!(fits_halves(
+        &Model::upper_bound(&scoring, Recurrence::Bound),
+        &Stretch::whole(&sequences[0]).rows()
+    ));
+    let targets = [&sequences[..], &[vec![1; 530], vec![3; 600], vec![1; 400], vec![3; 130]]].concat();
     let case = Case { scoring, queries: sequences, targets };
     RECURRENCES.into_iter().for_each(|r| assert_scan_is_right(&case, r, 600, true));
 }

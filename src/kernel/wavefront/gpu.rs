@@ -6,9 +6,15 @@ use bytemuck::{Pod, Zeroable};
 
 use super::bands::{LANES, Tiles};
 use super::slices::{END, PLACE_BITS, RESTART};
-use super::{HOT, Item, Model, Recurrence};
+use super::{HOT, Item, Model, Query, Recurrence};
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
+/// Values in 16-bit halves are cut down to `CAP` every `CAP_PERIOD` steps, and must stay in `RANGE`.
+const CAP: i32 = 4096;
+const CAP_PERIOD: i32 = 32;
+const RANGE: i32 = 0x3c00;
+/// With less memory than this, a device needs nearly all of it for the tiles' borders.
+pub const RESIDENT_MEMORY: u64 = 1 << 30;
 /// The size of the shader's `Edge`.
 const EDGE_BYTES: usize = 32;
 /// More than the largest GPUs run at once.
@@ -27,7 +33,7 @@ struct Params {
     extend: i32,
     offset: i32,
     limit: i32,
-    one: u32,
+    one: f32,
 }
 
 /// A band of queries against [`Variant::width`] slices.
@@ -71,6 +77,18 @@ pub struct Launch<'a> {
     pub capacity: usize,
 }
 
+/// Whether the values of a sweep of `query` stay within 16-bit halves between two caps.
+pub fn fits_halves(model: &Model, query: &Query) -> bool {
+    let residues = 1..usize::from(HOT);
+    let gains = model.matrix.map(|row| row[residues.clone()].iter().copied().fold(0, i32::max));
+    let highest = gains[residues].iter().copied().fold(0, i32::max);
+    // The bound takes up to three scores in a column of blocks, and more by way of gaps.
+    let across = 3 * highest * 2 * (CAP_PERIOD + 2);
+    let down: i32 =
+        query.rows.iter().map(|&code| (gains[usize::from(code)] - model.gaps.first()).max(0)).sum();
+    CAP + 4 * i32::from(i8::MAX) + across + down < RANGE
+}
+
 impl<'a> Variant<'a> {
     /// `may_saturate` allows 16-bit halves, with which high scores are only known to reach [`Variant::limit`].
     pub fn new(model: &'a Model, capabilities: &Capabilities, may_saturate: bool) -> Self {
@@ -89,7 +107,7 @@ impl<'a> Variant<'a> {
 
     /// Scores from here up may be inexact, and are reported whatever the cut-off.
     pub fn limit(&self) -> i32 {
-        if self.f16 { 4096 } else { i32::MAX }
+        if self.f16 { CAP } else { i32::MAX }
     }
 
     /// The slices that a workgroup sweeps side by side.
@@ -120,6 +138,7 @@ impl<'a> Variant<'a> {
             .with("LANES", LANES as u32)
             .with("QUADS", self.height as u32 / 4)
             .with("CODES", HOT + 1)
+            .with("CAP_PERIOD", CAP_PERIOD as u32)
             .with("END", END)
             .with("RESTART", RESTART)
             .with("PLACE_BITS", PLACE_BITS)
@@ -138,9 +157,11 @@ impl<'a> Variant<'a> {
         let border_steps =
             launch.jobs.iter().filter(|job| job.tiles > 1).map(|job| job.steps).max().unwrap_or(1);
         let border_bytes = border_steps as usize * self.width() * EDGE_BYTES;
-        let room = capabilities.binding_bytes.min(capabilities.memory_bytes * 9 / 16) as usize;
+        let share = if capabilities.memory_bytes < RESIDENT_MEMORY { 27 } else { 12 };
+        let room = capabilities.binding_bytes.min(capabilities.memory_bytes * share / 32) as usize;
         let workgroups = launch.jobs.len().min(MAX_THREADS / self.threads).min(room / border_bytes);
-        let rounds = launch.jobs.first().map_or(1, |job| job.tiles * (job.steps + 32)) as usize;
+        let rounds =
+            launch.jobs.first().map_or(1, |job| job.tiles * (job.steps + job.steps / 8 + 32)) as usize;
         let quota = if capabilities.software { SOFTWARE_ROUNDS / rounds } else { launch.jobs.len() };
         if workgroups * quota < launch.jobs.len() {
             return Err(Fault::TooLarge);
@@ -154,7 +175,7 @@ impl<'a> Variant<'a> {
             extend: self.model.gaps.extend,
             offset: self.model.offset(),
             limit: self.limit(),
-            one: 1,
+            one: 1.0,
         }])?;
         // Few sizes, so that the shared buffer is seldom made again.
         let border = session.scratch((workgroups * border_bytes).next_power_of_two().min(room))?;

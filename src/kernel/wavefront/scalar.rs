@@ -64,8 +64,10 @@ fn bound(model: &Model, query: &Query, columns: &[u8], warm_columns: usize) -> i
             let m10 = left.h01 + substitution(model, r1, c0);
             let m01 = up.h10 + substitution(model, r0, c1);
             let m11 = m00.max(g) + substitution(model, r1, c1);
-            let z = g.max(m00.max(m10).max(m01).max(m11) - model.offset());
-            up = Block { z, h01: m01.max(z), h10: m10.max(z), h11: m11.max(z) };
+            // Gaps that open in the second column cannot reach cells 01 and 10.
+            let early = g.max(m00.max(m10) - model.offset());
+            let z = early.max(m01.max(m11) - model.offset());
+            up = Block { z, h01: m01.max(early), h10: m10.max(early), h11: m11.max(z) };
             diagonal = std::mem::replace(left, up).h11;
         }
     }

@@ -191,10 +191,11 @@ fn bound<S: Simd>(
                 let m10 = left_h01.saturating_add(s1[2 * block]);
                 let m01 = up_h10[block].saturating_add(s0[2 * block + 1]);
                 let m11 = m00.max(g).saturating_add(s1[2 * block + 1]);
-                left_z = g.max(m00.max(m10).max(m01).max(m11).saturating_add(opening));
+                let early = g.max(m00.max(m10).saturating_add(opening));
+                left_z = early.max(m01.max(m11).saturating_add(opening));
                 diagonals[block] = left_h11;
-                (left_h01, left_h11) = (m01.max(left_z), m11.max(left_z));
-                (up_z[block], up_h10[block]) = (left_z, m10.max(left_z));
+                (left_h01, left_h11) = (m01.max(early), m11.max(left_z));
+                (up_z[block], up_h10[block]) = (left_z, m10.max(early));
             }
             (*z, *h01, *h11) = (left_z, left_h01, left_h11);
         }
