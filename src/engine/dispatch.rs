@@ -16,8 +16,6 @@ use crate::gpu::{Fault, Session};
 const CPU_PIECE: std::ops::RangeInclusive<Cost> = 500_000..=40_000_000;
 /// Under `auto`, a run that all cores finish within this many nanoseconds is not worth a dispatch.
 const ROUND_TRIP: Cost = 2_000_000;
-/// The CPU stands back for GPUs this many times as fast as all its cores.
-const HELP_RATIO: u64 = 20;
 
 /// Counts, for each batch, the runs that wait for a GPU.
 #[derive(Default)]
@@ -206,7 +204,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
             Device::Auto if K::INDIVISIBLE => !usable && !is_opening,
             // A later batch leaves the cores to the checks and last stages of the one before it.
             Device::Auto if self.turn.as_ref().is_some_and(|turn| !turn.has_come()) => false,
-            Device::Auto => gpu_cores < HELP_RATIO * rayon::current_num_threads() as u64,
+            Device::Auto => gpu_cores < K::HELP_RATIO * rayon::current_num_threads() as u64,
             _ => !usable,
         }
     }

@@ -22,6 +22,10 @@ pub trait Kernel: Sync {
     /// Then it waits for a GPU that is being opened, since the CPU could not hand it over.
     const INDIVISIBLE: bool = false;
 
+    /// The CPU stands back for GPUs this many times as fast as all its cores. A job that has much
+    /// for the CPU to do after this kernel sets it lower.
+    const HELP_RATIO: u64 = 20;
+
     fn name(&self) -> &'static str;
 
     fn cost(&self, input: &Self::Input) -> Cost;
