@@ -1,1 +1,20 @@
-//! Profile hidden Markov models, and their files.
+//! Profile hidden Markov models: their files, scores and statistics, and the hits that they find.
+//!
+//! HMMER's filters round scores to integers, so its hits depend on the last bit of a float. The
+//! casts between `f32` and `f64` in this module and its users are where HMMER has them.
+
+mod alphabet;
+mod file;
+mod hits;
+mod profile;
+pub mod statistics;
+pub mod testing;
+
+pub use alphabet::{Alphabet, SYMBOLS};
+pub use file::Profiles;
+pub use hits::{Alignment, Column, Domain, Estimates, Hit, Passed, QueryResult, Ranking, Span, Subject};
+pub use profile::{Cutoff, Node, Profile};
+use profile::{Header, Hmm};
+
+/// The most match states that a profile may have, as in HMMER.
+pub const MAX_STATES: usize = 100_000;

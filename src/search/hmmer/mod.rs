@@ -1,1 +1,193 @@
-//! Profile search, as HMMER does it.
+//! Profile search with HMMER's results: `hmmsearch` and `hmmscan`.
+//!
+//! ```
+//! use seqwave::hmmer::{Options, Profiles, Search};
+//! use seqwave::{Database, Engine, EngineOptions, FinalStop};
+//!
+//! let profiles = Profiles::open("examples/data/domains.hmm")?;
+//! let sequences = Database::open("examples/data/queries.fa", FinalStop::Keep)?;
+//! let (engine, options) = (Engine::new(EngineOptions::default()), Options::default());
+//! let mut found = Vec::new();
+//! Search::new(&profiles, &sequences, &options)?.run(&engine, |results| {
+//!     for result in results {
+//!         found.extend(result.hits.iter().map(|(target, _)| (result.query.name, target.name)));
+//!     }
+//!     Ok(())
+//! })?;
+//! assert!(found.contains(&(b"Thioredoxin", b"P0AA25")));
+//! # Ok::<(), seqwave::Error>(())
+//! ```
+
+mod options;
+mod paced;
+mod pipeline;
+mod ranking;
+mod scores;
+
+use std::ops::Range;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+pub use options::{Options, Queries, Threshold, Thresholds};
+
+use crate::db::{Database, FinalStop};
+use crate::engine::{Engine, Pass, split_range};
+use crate::error::{Error, Result};
+use crate::hmm::testing;
+pub use crate::hmm::{
+    Alignment, Column, Cutoff, Domain, Estimates, Hit, Passed, Profile, Profiles, QueryResult, Span, Subject,
+};
+use crate::kernel::profile::{Models, plan7, ssv};
+use crate::seq::alphabet::{Molecule, STOP, letter};
+use pipeline::{Found, Pipeline};
+
+/// A batch of profiles has about this many cells, so that a fast GPU spends tens of milliseconds on it.
+const BATCH_CELLS: u64 = 300_000_000_000;
+/// It has enough states to fill its tiles well, and few enough to bound the memory of its tables.
+const BATCH_STATES: std::ops::RangeInclusive<u64> = 6_000..=50_000;
+/// The pairs that are expected to pass the first filter at one time.
+const PAIRS_AT_ONCE: f64 = 1e6;
+/// The sequences whose hits are held until every profile has been tried, when they are the queries.
+const QUERIES_AT_ONCE: usize = 100_000;
+
+/// Profiles and sequences that have been checked to suit each other and the options.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    profiles: &'a Profiles,
+    sequences: &'a Database,
+    options: &'a Options,
+}
+
+/// Reads both files of a search at once, while any GPU that their sizes call for is being opened.
+pub(crate) fn open(engine: &Engine, profiles: &Path, sequences: &Path) -> Result<(Profiles, Database)> {
+    /// In a text file of protein profiles.
+    const BYTES_PER_STATE: u64 = 470;
+    let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
+    engine.prepare(ssv::cost(size(&Profiles::source(profiles)) / BYTES_PER_STATE, size(sequences)));
+    // The later filters would otherwise start to compile only once the first has results.
+    engine.compile_ahead(|gpu| [vec![ssv::shader(gpu)], plan7::usual_shaders(gpu)].concat());
+    let open = || rayon::join(|| Profiles::open(profiles), || Database::open(sequences, FinalStop::Keep));
+    let (profiles, sequences) = engine.timed("reading", open);
+    Ok((profiles?, sequences?))
+}
+
+/// Cuts `items` into runs that each cost about `budget`.
+fn runs(items: Range<usize>, budget: u64, cost: impl Fn(usize) -> u64) -> impl Iterator<Item = Range<usize>> {
+    let mut rest = Some(items).filter(|items| !items.is_empty());
+    std::iter::from_fn(move || {
+        let run;
+        (run, rest) = split_range(rest.take()?, budget, &cost);
+        Some(run)
+    })
+}
+
+impl<'a> Search<'a> {
+    /// Fails if there are no targets, the alphabets differ, or a profile lacks the chosen cut-off.
+    pub fn new(profiles: &'a Profiles, sequences: &'a Database, options: &'a Options) -> Result<Self> {
+        match options.queries {
+            Queries::Profiles => sequences.require_residues()?,
+            Queries::Sequences if profiles.as_slice().is_empty() => {
+                return Err(Error::input(profiles.file(), "the file holds no profiles"));
+            }
+            Queries::Sequences => {}
+        }
+        if let Some(cutoff) = options.cutoff
+            && let Some(profile) =
+                profiles.as_slice().iter().find(|p| p.header.cutoffs[cutoff as usize].is_none())
+        {
+            let problem = format!("profile {} has no {} line", profile.name().escape_ascii(), cutoff.tag());
+            return Err(Error::input(profiles.file(), problem));
+        }
+        let search = Self { profiles, sequences, options };
+        search.check_alphabet().map(|()| search)
+    }
+
+    fn check_alphabet(&self) -> Result<()> {
+        let (Some(alphabet), sequences) = (self.profiles.alphabet(), self.sequences) else { return Ok(()) };
+        let refuse = |problem: String| Err(Error::input(sequences.file(), problem));
+        let profiles = self.profiles.file();
+        match (alphabet.molecule(), sequences.molecule()) {
+            (Molecule::Protein, Some(Molecule::Nucleotide)) => refuse(format!(
+                "these are nucleotides, but {profiles} has protein profiles; translate them first"
+            )),
+            (Molecule::Nucleotide, Some(Molecule::Protein)) => refuse(format!(
+                "these are proteins, but {profiles} has nucleotide profiles; use protein profiles"
+            )),
+            (Molecule::Protein, _) => Ok(()),
+            (Molecule::Nucleotide, _) => {
+                let is_foreign =
+                    |&&code: &&u8| code < STOP && alphabet.meanings()[usize::from(code)].is_empty();
+                let foreign =
+                    |record| Some((record, letter(*sequences.sequence(record).iter().find(is_foreign)?)));
+                (0..sequences.len()).into_par_iter().find_map_first(foreign).map_or(
+                    Ok(()),
+                    |(record, letter)| {
+                        let name = sequences.name(record).escape_ascii();
+                        refuse(format!("record {name}: '{}' is not a nucleotide", char::from(letter)))
+                    },
+                )
+            }
+        }
+    }
+
+    /// Gives `sink` the results of a few queries at a time, all in the order of their file.
+    pub fn run(&self, engine: &Engine, mut sink: impl FnMut(&[QueryResult<'a>]) -> Result<()>) -> Result<()> {
+        engine.expect(ssv::cost(self.profiles.states(), self.sequences.residues()));
+        let all = 0..self.sequences.len();
+        if self.options.queries == Queries::Profiles {
+            let search = |pass: &Pass, profiles: &Range<usize>| {
+                Ok(self.rank(profiles.clone(), self.compare(pass, profiles, &all)?))
+            };
+            return engine.batches(self.batches(&all), search, |_, results| sink(&results));
+        }
+        for records in runs(all, QUERIES_AT_ONCE as u64, |_| 1) {
+            let mut found = Found::new(records.clone());
+            let search = |pass: &Pass, profiles: &Range<usize>| self.compare(pass, profiles, &records);
+            engine.batches(self.batches(&records), search, |_, more| {
+                found.add(more);
+                Ok(())
+            })?;
+            sink(&self.rank(records, found))?;
+        }
+        Ok(())
+    }
+
+    /// Runs of profiles to compare with `records`.
+    fn batches(&self, records: &Range<usize>) -> impl Iterator<Item = Result<Range<usize>>> {
+        let residues =
+            self.sequences.residues() / self.sequences.len().div_ceil(records.len().max(1)).max(1) as u64;
+        let states = (BATCH_CELLS / residues.max(1)).clamp(*BATCH_STATES.start(), *BATCH_STATES.end());
+        let profiles = self.profiles.as_slice();
+        runs(0..profiles.len(), states, |profile| profiles[profile].states() as u64).map(Ok)
+    }
+
+    fn compare(&self, pass: &Pass, profiles: &Range<usize>, records: &Range<usize>) -> Result<Found<'a>> {
+        let models = pass
+            .engine()
+            .timed("profile tables", || Models::new(&self.profiles.as_slice()[profiles.clone()]));
+        let pipeline = Pipeline::new(*self, pass, &models, profiles.start);
+        let mut found =
+            Found::new(if self.options.queries == Queries::Profiles { profiles } else { records }.clone());
+        let share = (2.0 * self.options.filters[0]).clamp(0.01, 1.0);
+        let records_at_once = (PAIRS_AT_ONCE / (share * profiles.len() as f64)) as u64;
+        for chunk in self.sequences.chunks() {
+            let within = |record: usize| record.saturating_sub(chunk.first()).min(chunk.len());
+            for part in runs(within(records.start)..within(records.end), records_at_once, |_| 1) {
+                pipeline.run(chunk, part, &mut found)?;
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// Runs every profile kernel on random profiles, for `seqwave devices --test`.
+pub(crate) fn self_test(engine: &Engine) -> Result<()> {
+    let random = &mut fastrand::Rng::with_seed(3);
+    let profiles = [1, 30, 100, 250, 500, 900].map(|states| testing::profile(random, states));
+    let sequences = testing::database(random, &profiles, 3, 100);
+    let profiles = Profiles::from_profiles("random", profiles.into());
+    // Weak filters send many pairs to the later kernels.
+    let options = Options { filters: [0.5, 0.05, 1e-9], ..Options::default() };
+    Search::new(&profiles, &sequences, &options)?.run(engine, |_| Ok(()))
+}

@@ -1,0 +1,169 @@
+//! The commands that stand in for HMMER's `hmmsearch` and `hmmscan`.
+
+mod flags;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::engine::EngineArgs;
+use super::output::Output;
+use crate::db::Database;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::format::hmmer::{Kind, Program, Run, banner};
+use crate::hmmer::{self, Options, Profiles, QueryResult, Search};
+use flags::Flags;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Search sequences with profiles, as HMMER's hmmsearch
+    #[command(before_help = banner(Program::Search), allow_negative_numbers = true)]
+    Hmmsearch {
+        #[command(flatten)]
+        args: Args,
+        /// Write an alignment of the significant domains, in Stockholm format
+        #[arg(short = 'A', value_name = "FILE", help_heading = "Output")]
+        stockholm: Option<PathBuf>,
+        /// The format of the sequences, which is also recognised without this
+        #[arg(long, value_name = "FORMAT", value_parser = ["fasta"], ignore_case = true, help_heading = None)]
+        tformat: Option<String>,
+    },
+    /// Search profiles with sequences, as HMMER's hmmscan
+    #[command(before_help = banner(Program::Scan), allow_negative_numbers = true)]
+    Hmmscan {
+        #[command(flatten)]
+        args: Args,
+        /// The format of the sequences, which is also recognised without this
+        #[arg(long, value_name = "FORMAT", value_parser = ["fasta"], ignore_case = true, help_heading = None)]
+        qformat: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// HMMER 3 profiles, as text or binary; - is standard input
+    profiles: PathBuf,
+    /// FASTA, FASTQ or an index; - is standard input
+    sequences: PathBuf,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        let (program, mut args, stockholm, format) = match self {
+            Self::Hmmsearch { args, stockholm, tformat } => (Program::Search, args, stockholm, tformat),
+            Self::Hmmscan { args, qformat } => (Program::Scan, args, None, qformat),
+        };
+        let threads = args.flags.cpu.map(|cpu| NonZeroUsize::new(cpu).unwrap_or(NonZeroUsize::MIN));
+        args.engine.threads = args.engine.threads.or(threads);
+        let job = Job { program, args, stockholm, format };
+        job.args.engine.run(|engine| job.run(engine))
+    }
+}
+
+struct Job {
+    program: Program,
+    args: Args,
+    stockholm: Option<PathBuf>,
+    format: Option<String>,
+}
+
+impl Job {
+    fn run(&self, engine: &Engine) -> Result<()> {
+        let Args { profiles, sequences, flags, .. } = &self.args;
+        if profiles == Path::new("-") && sequences == Path::new("-") {
+            return Err(Error::Options("only one of the two files can be standard input".into()));
+        }
+        let mut outputs = self.outputs()?;
+        let (profiles, sequences) = hmmer::open(engine, profiles, sequences)?;
+        let options = flags.options(self.program);
+        let search = Search::new(&profiles, &sequences, &options)?;
+        let run = self.describe(&profiles, &sequences, &options);
+        if self.program.pick(profiles.as_slice().len(), sequences.len()) == 0 {
+            log::warn!("{} holds no queries", self.program.pick(profiles.file(), sequences.file()));
+        }
+
+        outputs.iter_mut().try_for_each(|(kind, out)| run.write_header(out, *kind)).map_err(Error::Output)?;
+        search.run(engine, |results| {
+            engine.timed("writing", || write(&run, &mut outputs, results)).map_err(Error::Output)
+        })?;
+        // No file gets its name until all of them are known to be whole.
+        let end = |(kind, out): &mut (Kind, Output)| run.write_trailer(out, *kind).and_then(|()| out.flush());
+        outputs.iter_mut().try_for_each(end).map_err(Error::Output)?;
+        outputs.into_iter().try_for_each(|(_, out)| out.finish())
+    }
+
+    /// A file that goes to `/dev/null` is not even formatted.
+    fn outputs(&self) -> Result<Vec<(Kind, Output)>> {
+        let Args { profiles, sequences, flags, .. } = &self.args;
+        let inputs = [profiles.as_path(), &Profiles::source(profiles), sequences];
+        let files = [
+            (Kind::Report, flags.report.as_deref().or(Some(Path::new("-")))),
+            (Kind::Stockholm, self.stockholm.as_deref()),
+            (Kind::Sequences, flags.tblout.as_deref()),
+            (Kind::Domains, flags.domtblout.as_deref()),
+            (Kind::Pfam, flags.pfamtblout.as_deref()),
+        ];
+        let files: Vec<_> = files.into_iter().filter_map(|(kind, path)| Some((kind, path?))).collect();
+        let is_shared = |path: &Path| path == Path::new("-") || path.starts_with("/dev");
+        for (number, &(_, path)) in files.iter().enumerate().filter(|(_, (_, path))| !is_shared(path)) {
+            if files[..number]
+                .iter()
+                .any(|&(_, other)| std::path::absolute(other).ok() == std::path::absolute(path).ok())
+            {
+                return Err(Error::input(
+                    path.display(),
+                    "two outputs would replace each other; choose another name",
+                ));
+            }
+        }
+        let wanted = files.into_iter().filter(|&(_, path)| path != Path::new("/dev/null"));
+        wanted.map(|(kind, path)| Ok((kind, Output::create(Some(path), &inputs)?))).collect()
+    }
+
+    fn describe(&self, profiles: &Profiles, sequences: &Database, options: &Options) -> Run {
+        let (program, flags) = (self.program, &self.args.flags);
+        let mut echo = flags.echo(program, self.stockholm.as_ref());
+        let (flag, label) = program.pick(
+            ("--tformat", "targ <seqfile> format asserted"),
+            ("--qformat", "input seqfile format asserted"),
+        );
+        echo.text(flag, self.format.as_ref(), label);
+        let files = [&self.args.profiles, &self.args.sequences].map(|path| path.display().to_string());
+        Run {
+            program,
+            query_file: files[program.pick(0, 1)].clone(),
+            target_file: files[program.pick(1, 0)].clone(),
+            settings: echo.lines,
+            command: [&["seqwave".into(), program.name().into()], &echo.words[..], &files].concat().join(" "),
+            targets: program.pick(
+                (sequences.len(), sequences.residues()),
+                (profiles.as_slice().len(), profiles.states()),
+            ),
+            filters: options.filters,
+            has_search_spaces: [options.search_space.is_some(), options.domain_search_space.is_some()],
+            prefers_accessions: flags.acc,
+            shows_alignments: !flags.noali,
+            width: flags.width(),
+            stockholm_file: self.stockholm.as_ref().map(|path| path.display().to_string()),
+        }
+    }
+}
+
+/// Makes the text on all cores. Each file is flushed in turn, since two may share a pipe.
+fn write(run: &Run, outputs: &mut [(Kind, Output)], results: &[QueryResult]) -> std::io::Result<()> {
+    for &mut (kind, ref mut out) in outputs {
+        let texts = results
+            .par_iter()
+            .try_fold(Vec::new, |mut text, result| run.write_query(&mut text, kind, result).map(|()| text));
+        texts.collect::<std::io::Result<Vec<_>>>()?.iter().try_for_each(|text| out.write_all(text))?;
+        out.flush()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! The binary format of `hmmpress` (`.h3m`) and `hmmconvert -b`, as little-endian machines write it.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use super::HMMER2;
+use crate::error::{Error, Result};
+use crate::hmm::statistics::{Calibration, Tail};
+use crate::hmm::{Alphabet, Header, Hmm, MAX_STATES};
+use crate::seq::Input;
+
+/// Each record begins with one of these bytes, which names its format, and then `MAGIC`.
+const FORMATS: [(u8, char); 7] =
+    [(0xb5, '2'), (0xb6, 'a'), (0xb7, 'b'), (0xb8, 'c'), (0xb9, 'd'), (0xb0, 'e'), (0xba, 'f')];
+const MAGIC: [u8; 3] = [0xed, 0xed, 0xe8];
+const MAX_STRING_BYTES: usize = 16 << 20;
+
+/// The bits of a record's flags that say which fields it has.
+#[derive(Clone, Copy)]
+enum Field {
+    Description = 1,
+    Reference = 2,
+    Structure = 3,
+    Calibration = 7,
+    Map = 8,
+    Accession = 9,
+    Gathering = 10,
+    Trusted = 11,
+    Noise = 12,
+    Accessibility = 13,
+    Composition = 14,
+    Consensus = 16,
+    Mask = 17,
+}
+
+pub fn is_binary(input: &Input) -> bool {
+    FORMATS.iter().any(|&(first, _)| input.starts_with(&[&[first][..], &MAGIC].concat()))
+}
+
+pub struct Records {
+    bytes: BufReader<Input>,
+    count: usize,
+}
+
+impl Iterator for Records {
+    type Item = Result<Hmm>;
+
+    fn next(&mut self) -> Option<Result<Hmm>> {
+        self.count += 1;
+        let record = match self.bytes.fill_buf() {
+            Ok([]) => return None,
+            Ok(_) => self.record(),
+            Err(cause) => Err(cause),
+        };
+        Some(record.map_err(|cause| {
+            let is_short = cause.kind() == io::ErrorKind::UnexpectedEof;
+            let problem = if is_short { "the file is cut short".into() } else { cause.to_string() };
+            Error::input(self.bytes.get_ref().name(), format!("profile {}: {problem}", self.count))
+        }))
+    }
+}
+
+fn require(holds: bool, problem: impl ToString) -> io::Result<()> {
+    if holds { Ok(()) } else { Err(io::Error::other(problem.to_string())) }
+}
+
+impl Records {
+    pub fn new(input: Input) -> Self {
+        Self { bytes: BufReader::with_capacity(1 << 18, input), count: 0 }
+    }
+
+    fn record(&mut self) -> io::Result<Hmm> {
+        let [first, magic @ ..] = self.word()?.to_le_bytes();
+        let format = FORMATS.iter().find(|format| format.0 == first && magic == MAGIC).map_or('?', |f| f.1);
+        require(format != '?', "this is not the start of a profile; is the file damaged?")?;
+        require(format != '2', HMMER2)?;
+        require(format != 'a', "format 3/a is too old; convert it with hmmconvert")?;
+        let (flags, states) = (self.word()?, self.word()? as usize);
+        let has = |field: Field| flags >> field as u32 & 1 != 0;
+        require((1..=MAX_STATES).contains(&states), format!("its length must be from 1 to {MAX_STATES}"))?;
+        let alphabet = match self.word()? {
+            1 => Alphabet::Rna,
+            2 => Alphabet::Dna,
+            3 => Alphabet::Amino,
+            _ => return Err(io::Error::other("its alphabet is not amino, DNA or RNA")),
+        };
+        let columns = alphabet.residues().len();
+        let emissions = self.floats(states * columns)?;
+        let _insert_emissions = self.floats((states + 1) * columns)?;
+        let transitions = self.floats((states + 1) * 7)?.as_chunks().0.to_vec();
+
+        let mut header = Header { name: self.string(true)?, ..Header::default() };
+        require(!header.name.is_empty(), "it has no name")?;
+        header.accession = self.string(has(Field::Accession))?;
+        header.description = self.string(has(Field::Description))?;
+        header.reference = self.letters(has(Field::Reference), states)?;
+        self.letters(has(Field::Mask), states)?;
+        header.consensus = self.letters(has(Field::Consensus), states)?;
+        header.structure = self.letters(has(Field::Structure), states)?;
+        self.letters(has(Field::Accessibility), states)?;
+        let _command_log = self.string(true)?;
+        let _sequence_counts_and_longest_hit = self.take(if format == 'b' { 8 } else { 12 })?;
+        let _date = self.string(true)?;
+        let _map_and_checksum = self.take(if has(Field::Map) { 4 * (states + 2) } else { 4 })?;
+
+        let (tails, cutoffs) = (self.floats(6)?, self.floats(6)?);
+        let [msv, viterbi, forward] = [0, 2, 4].map(|at| Tail { location: tails[at], lambda: tails[at + 1] });
+        let calibration = has(Field::Calibration).then_some(Calibration { msv, viterbi, forward });
+        header.cutoffs = [(Field::Gathering, 0), (Field::Trusted, 2), (Field::Noise, 4)]
+            .map(|(field, at)| has(field).then_some([cutoffs[at], cutoffs[at + 1]]));
+        header.composition = self.floats(if has(Field::Composition) { columns } else { 0 })?;
+        Ok(Hmm { header, alphabet, calibration, emissions, transitions })
+    }
+
+    fn take(&mut self, count: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; count];
+        self.bytes.read_exact(&mut bytes).map(|()| bytes)
+    }
+
+    fn word(&mut self) -> io::Result<u32> {
+        let mut bytes = [0; 4];
+        self.bytes.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes))
+    }
+
+    fn floats(&mut self, count: usize) -> io::Result<Vec<f32>> {
+        Ok(self.take(4 * count)?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+    }
+
+    /// A length, and that many bytes of which the last is NUL.
+    fn string(&mut self, is_present: bool) -> io::Result<Vec<u8>> {
+        let length = if is_present { self.word()? as usize } else { 0 };
+        require(length <= MAX_STRING_BYTES, "it claims a line of more than 16 MiB; is the file damaged?")?;
+        let mut bytes = self.take(length)?;
+        require(bytes.pop().is_none_or(|last| last == 0), "a line does not end; is the file damaged?")?;
+        Ok(bytes)
+    }
+
+    /// A letter for each state, between a space and a NUL.
+    fn letters(&mut self, is_present: bool, states: usize) -> io::Result<Vec<u8>> {
+        Ok(if is_present { self.take(states + 2)?[1..=states].to_vec() } else { Vec::new() })
+    }
+}

@@ -1,0 +1,167 @@
+//! Reads HMMER 3 profile files on all cores.
+
+mod binary;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::{Alphabet, Hmm, Profile};
+use crate::error::{Error, Result};
+use crate::seq::Input;
+
+/// The profiles of one file, in its order. They all have the same alphabet.
+pub struct Profiles {
+    file: String,
+    profiles: Vec<Profile>,
+}
+
+impl Profiles {
+    /// Opens text (formats 3/b to 3/f) or binary profiles, plain or compressed. `-` is standard
+    /// input. Like HMMER, this reads `PATH.h3m` instead where `hmmpress` has made one.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read(Input::open(&Self::source(path.as_ref()))?)
+    }
+
+    /// Reads profiles from memory. Errors call them `name`.
+    pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        Self::read(Input::new(name, std::io::Cursor::new(bytes.into()))?)
+    }
+
+    pub(crate) fn from_profiles(name: &str, profiles: Vec<Profile>) -> Self {
+        Self { file: name.to_owned(), profiles }
+    }
+
+    /// The file that [`Profiles::open`] reads.
+    pub(crate) fn source(path: &Path) -> PathBuf {
+        let mut pressed = path.as_os_str().to_owned();
+        pressed.push(".h3m");
+        Some(PathBuf::from(pressed)).filter(|pressed| pressed.is_file()).unwrap_or_else(|| path.to_owned())
+    }
+
+    fn read(input: Input) -> Result<Self> {
+        let file = input.name().to_owned();
+        let configure = |hmm: Hmm| {
+            let name = hmm.header.name.clone();
+            Profile::new(hmm)
+                .map_err(|problem| Error::input(&file, format!("profile {}: {problem}", quote(&name))))
+        };
+        let profiles = if binary::is_binary(&input) {
+            in_parallel(binary::Records::new(input), |hmm| Ok(vec![configure(hmm)?]))?
+        } else {
+            in_parallel(text::Blocks::new(input), |block| {
+                block.models(&file).map(|hmm| configure(hmm?)).collect()
+            })?
+        };
+        if let Some(odd) = profiles.iter().find(|profile| profile.alphabet != profiles[0].alphabet) {
+            let problem = format!("profile {} has another alphabet than the first", quote(odd.name()));
+            return Err(Error::input(file, problem));
+        }
+        Ok(Self { file, profiles })
+    }
+
+    /// The file's name, as the user gave it.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The profiles.
+    pub fn as_slice(&self) -> &[Profile] {
+        &self.profiles
+    }
+
+    /// The number of match states in all profiles.
+    pub fn states(&self) -> u64 {
+        self.profiles.iter().map(|profile| profile.states() as u64).sum()
+    }
+
+    pub(crate) fn alphabet(&self) -> Option<Alphabet> {
+        self.profiles.first().map(|profile| profile.alphabet)
+    }
+}
+
+/// Converts the parts of a file as they are read. The error is the first in the file.
+fn in_parallel<T: Send>(
+    parts: impl Iterator<Item = Result<T>> + Send,
+    convert: impl Fn(T) -> Result<Vec<Profile>> + Sync,
+) -> Result<Vec<Profile>> {
+    let failed = AtomicBool::new(false);
+    let convert = |(order, part): (usize, Result<T>)| {
+        (order, part.and_then(&convert).inspect_err(|_| failed.store(true, Relaxed)))
+    };
+    let mut parts: Vec<_> =
+        parts.take_while(|_| !failed.load(Relaxed)).enumerate().par_bridge().map(convert).collect();
+    parts.sort_by_key(|&(order, _)| order);
+    let parts: Vec<_> = parts.into_iter().map(|(_, part)| part).collect::<Result<_>>()?;
+    Ok(parts.into_iter().flatten().collect())
+}
+
+/// A word of a file, safe and short enough for a message.
+fn quote(word: &[u8]) -> impl std::fmt::Display {
+    word[..word.len().min(80)].escape_ascii()
+}
+
+const HMMER2: &str = "this is a HMMER 2 profile; convert it with hmmconvert";
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::engine::testing::seeded;
+
+    const TEXT: &[u8] = include_bytes!("../../../examples/data/domains.hmm");
+    const BINARY: &[u8] = include_bytes!("../../../examples/data/domains.h3m");
+
+    fn read(bytes: &[u8]) -> Result<Vec<Profile>> {
+        Profiles::from_bytes("test", bytes).map(|file| file.profiles)
+    }
+
+    #[test]
+    fn text_and_binary_give_the_same_profiles() {
+        let (text, binary) = (read(TEXT).unwrap(), read(BINARY).unwrap());
+        assert_eq!((text.len(), binary.len()), (3, 3));
+        for (text, binary) in text.iter().zip(&binary) {
+            assert_eq!((&text.header, text.calibration), (&binary.header, binary.calibration));
+            let scores = text.emission_table().into_iter().zip(binary.emission_table());
+            assert!(scores.into_iter().all(|(a, b)| a == b || (a - b).abs() < 1e-6));
+        }
+    }
+
+    #[test]
+    fn a_file_that_ends_inside_a_profile_is_refused() {
+        for bytes in [TEXT.trim_ascii_end(), BINARY] {
+            for end in (bytes.len() - 9000..bytes.len()).rev().step_by(37) {
+                assert!(read(&bytes[..end]).is_err(), "{end}");
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn damaged_files_give_an_error_or_usable_profiles(
+            is_text: bool,
+            edits in prop::collection::vec((0.0..1.0_f64, 0..3, prop_oneof![any::<u8>(), 42..58_u8]), 1..4),
+        ) {
+            let mut bytes = if is_text { TEXT } else { BINARY }.to_vec();
+            for (place, kind, byte) in edits {
+                // Cubing favours the first header.
+                let at = (place.powi(3) * bytes.len() as f64) as usize;
+                match kind {
+                    0 => bytes[at] = byte,
+                    1 => bytes.insert(at, byte),
+                    _ => _ = bytes.remove(at),
+                }
+            }
+            for profile in read(&bytes).unwrap_or_default() {
+                prop_assert!(profile.emission_table().iter().all(|&score| score < 5.0));
+                prop_assert!(profile.nodes.iter().all(|node| node.entry <= 0.0 && node.delete_delete <= 0.0));
+                prop_assert_eq!(profile.header.consensus.len(), profile.states());
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The null model, and the P-values of scores.
+
+use std::f64::consts::LN_2;
+use std::sync::LazyLock;
+
+/// MSV scores count thirds of a bit, and Viterbi scores 500ths.
+pub const BYTES_PER_NAT: f32 = (3.0 / LN_2) as f32;
+pub const WORDS_PER_NAT: f32 = (500.0 / LN_2) as f32;
+
+/// The correctly rounded logarithm, as glibc gives HMMER in all but rare cases.
+pub fn ln(x: f32) -> f32 {
+    libm::log(x.into()) as f32
+}
+
+/// A score in nats as a whole number of units, with halves rounded away from zero.
+#[inline]
+pub fn quantize(nats: f32, units_per_nat: f32) -> i16 {
+    let units = nats * units_per_nat;
+    // `f32::round` is a library call on x86-64's baseline, which keeps loops from being vectorised.
+    (units + 0.499_999_97_f32.copysign(units)) as i16
+}
+
+/// The bit score of `nats` against a null model's score.
+#[inline]
+pub fn bits(nats: f32, null: f32) -> f32 {
+    (f64::from(nats - null) / LN_2) as f32
+}
+
+/// The place and slope of a distribution of bit scores.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tail {
+    pub location: f32,
+    pub lambda: f32,
+}
+
+impl Tail {
+    fn excess(self, bits: f32) -> f64 {
+        f64::from(self.lambda) * (f64::from(bits) - f64::from(self.location))
+    }
+
+    pub fn gumbel_p(self, bits: f32) -> f64 {
+        -libm::expm1(-libm::exp(-self.excess(bits)))
+    }
+
+    pub fn exponential_ln_p(self, bits: f32) -> f64 {
+        -self.excess(bits).max(0.0)
+    }
+
+    pub fn exponential_p(self, bits: f32) -> f64 {
+        libm::exp(self.exponential_ln_p(bits))
+    }
+}
+
+/// The least score whose P-value is at most `limit`, so that filters need no exponentials.
+pub fn least_bits(limit: f64, p_value: impl Fn(f32) -> f64) -> f32 {
+    const RANGE: f32 = 65_536.0;
+    if limit >= 1.0 {
+        return f32::NEG_INFINITY;
+    }
+    let (mut fails, mut passes) = (-RANGE, RANGE);
+    loop {
+        let middle = fails.midpoint(passes);
+        if middle <= fails || middle >= passes {
+            return passes;
+        }
+        *if p_value(middle) <= limit { &mut passes } else { &mut fails } = middle;
+    }
+}
+
+/// How a profile scores on random sequences: its STATS lines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Calibration {
+    pub msv: Tail,
+    pub viterbi: Tail,
+    pub forward: Tail,
+}
+
+impl Calibration {
+    pub(super) fn is_sound(&self) -> bool {
+        let is_sound = |tail: &Tail| tail.location.abs() < 1000.0 && (0.01..100.0).contains(&tail.lambda);
+        [self.msv, self.viterbi, self.forward].iter().all(is_sound)
+    }
+}
+
+/// The scores that depend on a target's length alone.
+#[derive(Clone, Copy)]
+pub struct LengthScores {
+    /// The null model's score in nats.
+    pub null: f32,
+    /// The scores of leaving a flanking state (N, J or C), in MSV's and in Viterbi's units.
+    pub leave_byte: i16,
+    pub leave_word: i16,
+}
+
+impl LengthScores {
+    #[inline]
+    pub fn of(length: usize) -> Self {
+        static COMMON: LazyLock<Vec<LengthScores>> =
+            LazyLock::new(|| (0..4096).map(LengthScores::new).collect());
+        COMMON.get(length).copied().unwrap_or_else(|| Self::new(length))
+    }
+
+    fn new(length: usize) -> Self {
+        let stay = f64::from(null_stay(length));
+        let leave = ln(3.0 / (length + 3) as f32);
+        Self {
+            null: (length as f64 * libm::log(stay) + libm::log(1.0 - stay)) as f32,
+            leave_byte: quantize(leave, BYTES_PER_NAT),
+            leave_word: quantize(leave, WORDS_PER_NAT),
+        }
+    }
+}
+
+/// The probability that the null model goes on, set so that it expects `length` residues.
+pub fn null_stay(length: usize) -> f32 {
+    (length as f32 / (length + 1) as f32).clamp(0.5, 1.0_f32.next_down())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn least_bits_is_the_border() {
+        let tail = Tail { location: -9.25, lambda: 0.71 };
+        for limit in [0.9, 0.02, 1e-3, 1e-30] {
+            let border = least_bits(limit, |bits| tail.gumbel_p(bits));
+            assert!(tail.gumbel_p(border) <= limit && tail.gumbel_p(border.next_down()) > limit);
+        }
+    }
+
+    #[test]
+    fn quantize_rounds_as_the_standard_library_does() {
+        for half in (-70_001..70_001).step_by(2).map(|n| n as f32 / 2.0) {
+            for x in [half.next_down(), half, half.next_up()] {
+                assert_eq!(quantize(x, 1.0), x.round() as i16, "{x}");
+            }
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! The Forward algorithm on the CPU, in odds. Every printed score comes from here.
+//!
+//! A row whose odds grow large is divided by them, and Backward divides by the same numbers.
+
+use bytemuck::Zeroable;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd_macros::simd;
+
+use super::super::Model;
+use super::super::lanes::{Floats, Lanes, Scratch, stripe, without_subnormals};
+use super::Algorithm;
+use super::steps::{Step, Steps};
+use crate::hmm::statistics::WORDS_PER_NAT;
+
+pub const RESCALE_OVER: f32 = 1e4;
+/// The filter's scores stay within these 500ths of a bit, which spares a GPU all rescaling.
+const FILTER_RANGE: [i32; 2] = [-30_000, 10_000];
+
+/// As a filter, its raw score is in 500ths of a bit, and devices differ in the last few.
+pub struct Forward;
+
+impl Forward {
+    /// More nats than a filter's score can be off by.
+    pub const MARGIN: f32 = 0.03;
+}
+
+impl Algorithm for Forward {
+    type Weight = f32;
+
+    const NAME: &'static str = "Forward";
+    const SUMS: bool = true;
+    const START: f32 = 1.0;
+    const EXIT: f32 = 0.5;
+    const CELLS_PER_COST: u64 = 3;
+    const TOLERANCE: i32 = 2;
+
+    fn cpu(level: Level, model: &Model, sequence: &[u8]) -> i32 {
+        let (tables, mode) = (Tables::of(model), Mode::many_domains(sequence.len()));
+        let nats = without_subnormals(
+            || dispatch!(level, simd => run(simd, tables, sequence, mode, |_| {}, &mut [])),
+        );
+        Self::limit((nats * WORDS_PER_NAT).round() as i32, model, sequence.len())
+    }
+
+    fn limit(raw: i32, _: &Model, _: usize) -> i32 {
+        raw.clamp(FILTER_RANGE[0], FILTER_RANGE[1])
+    }
+
+    fn nats(raw: i32, _: &Model, _: usize) -> f32 {
+        if raw >= FILTER_RANGE[1] - Self::TOLERANCE { f32::INFINITY } else { raw as f32 / WORDS_PER_NAT }
+    }
+
+    fn emissions(model: &Model) -> Vec<f32> {
+        model.odds().to_vec()
+    }
+
+    fn leave(length: usize) -> f32 {
+        Mode::many_domains(length).leave
+    }
+}
+
+pub struct Tables {
+    pub steps: Vec<Step<Floats>>,
+    emissions: Vec<Floats>,
+    /// The factors of a scan's four steps, towards higher lanes and towards lower ones.
+    pub(super) spans: [Floats; 4],
+    pub(super) spans_back: [Floats; 4],
+}
+
+impl Tables {
+    pub fn of<'a>(model: &'a Model) -> &'a Self {
+        model.forward.get_or_init(|| {
+            let steps = Steps::<f32>::new(&model.profile.nodes, 16, model.states().div_ceil(16));
+            Self {
+                emissions: stripe(model.odds(), model.states(), 0.0, |odds| odds),
+                spans: [1, 2, 4, 8].map(|distance| Lanes::from_fn(|lane| steps.span_before(lane, distance))),
+                spans_back: [1, 2, 4, 8]
+                    .map(|distance| Lanes::from_fn(|lane| steps.span(Some(lane), distance))),
+                steps: steps.vectors(|weight| weight),
+            }
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn emissions(&self, code: u8) -> &[Floats] {
+        &self.emissions[usize::from(code) * self.steps.len()..][..self.steps.len()]
+    }
+}
+
+/// The probabilities outside the profile's own states.
+#[derive(Clone, Copy)]
+pub struct Mode {
+    /// A flanking state (N, J or C) emits another residue, or is left.
+    pub stay: f32,
+    pub leave: f32,
+    /// After a domain comes another (through J), or none (through C).
+    pub repeat: f32,
+    pub finish: f32,
+}
+
+impl Mode {
+    pub fn many_domains(length: usize) -> Self {
+        let leave = 3.0 / (length as f32 + 3.0);
+        Self { stay: 1.0 - leave, leave, repeat: 0.5, finish: 0.5 }
+    }
+
+    pub fn one_domain(length: usize) -> Self {
+        let leave = 2.0 / (length as f32 + 2.0);
+        Self { stay: 1.0 - leave, leave, repeat: 0.0, finish: 1.0 }
+    }
+}
+
+/// A row's states outside the profile, by their names in Plan7, after division by `scale`.
+#[derive(Clone, Copy, Default)]
+pub struct Flanks {
+    pub n: f32,
+    pub b: f32,
+    pub e: f32,
+    pub j: f32,
+    pub c: f32,
+    pub scale: f32,
+}
+
+impl Flanks {
+    pub fn first(mode: Mode) -> Self {
+        Self { n: 1.0, b: mode.leave, scale: 1.0, ..Self::default() }
+    }
+
+    /// The next row, in which domains end with odds `e`.
+    #[inline(always)]
+    pub fn next(self, e: f32, mode: Mode) -> Self {
+        let (n, j, c) =
+            (self.n * mode.stay, self.j * mode.stay + e * mode.repeat, self.c * mode.stay + e * mode.finish);
+        let next = Self { n, b: j * mode.leave + n * mode.leave, e, j, c, scale: 1.0 };
+        if e > RESCALE_OVER { next.divided(e) } else { next }
+    }
+
+    #[inline(always)]
+    pub(super) fn divided(self, scale: f32) -> Self {
+        let Self { n, b, e, j, c, .. } = self;
+        Self { n: n / scale, b: b / scale, e: e / scale, j: j / scale, c: c / scale, scale }
+    }
+}
+
+#[inline(always)]
+pub(super) fn multiply<S: Simd>(simd: S, row: &mut [[Floats; 2]], factor: f32) {
+    for cell in row.as_flattened_mut() {
+        cell.store(cell.load(simd) * factor);
+    }
+}
+
+/// Returns the score in nats, and gives `keep` the flanks of rows 0 to the last. Unless `matrix`
+/// is empty, it gets the match and insert odds of rows 1 to the last, before each is rescaled.
+#[simd]
+pub fn run<S: Simd>(
+    simd: S,
+    tables: &Tables,
+    sequence: &[u8],
+    mode: Mode,
+    mut keep: impl FnMut(Flanks),
+    matrix: &mut [[Floats; 2]],
+) -> f32 {
+    let (steps, zero) = (&tables.steps[..], f32x16::splat(simd, 0.0));
+    let mut row = Scratch::new([Floats::zeroed(); 2]);
+    let row = row.of_length(steps.len());
+    let mut kept_rows = matrix.chunks_exact_mut(steps.len());
+    let (mut flanks, mut nats, mut carry) = (Flanks::first(mode), 0.0, zero);
+    keep(flanks);
+    for &code in sequence {
+        let emissions = tables.emissions(code);
+        let (delete, end) = match kept_rows.next() {
+            Some(kept) => next_row::<S, true>(simd, steps, emissions, flanks.b, carry, row, kept),
+            None => next_row::<S, false>(simd, steps, emissions, flanks.b, carry, row, &mut []),
+        };
+        let [one, two, four, eight] = &tables.spans;
+        let delete = delete.shift_elements_right::<1>(0.0).mul_add_precise(one.load(simd), delete);
+        let delete = delete.shift_elements_right::<2>(0.0).mul_add_precise(two.load(simd), delete);
+        let delete = delete.shift_elements_right::<4>(0.0).mul_add_precise(four.load(simd), delete);
+        let delete = delete.shift_elements_right::<8>(0.0).mul_add_precise(eight.load(simd), delete);
+        carry = delete.shift_elements_right::<1>(0.0);
+        flanks = flanks.next(end.reduce_sum(), mode);
+        if flanks.scale > 1.0 {
+            multiply(simd, row, flanks.scale.recip());
+            carry *= flanks.scale.recip();
+            nats = (f64::from(nats) + libm::log(flanks.scale.into())) as f32;
+        }
+        keep(flanks);
+    }
+    (f64::from(nats) + libm::log((flanks.c * mode.leave).into())) as f32
+}
+
+/// Returns the delete state that leaves each block, and each block's odds of ending a domain.
+#[inline(always)]
+fn next_row<S: Simd, const KEEPS: bool>(
+    simd: S,
+    steps: &[Step<Floats>],
+    emissions: &[Floats],
+    begin: f32,
+    carry: f32x16<S>,
+    row: &mut [[Floats; 2]],
+    kept: &mut [[Floats; 2]],
+) -> (f32x16<S>, f32x16<S>) {
+    let (zero, last) = (f32x16::splat(simd, 0.0), steps.len() - 1);
+    let diagonal = carry.mul_add_precise(steps[last].carried.load(simd), row[last][0].load(simd));
+    let (mut diagonal, mut delete, mut end) = (diagonal.shift_elements_right::<1>(0.0), zero, zero);
+    for (place, ((step, emission), [onward, insert])) in steps.iter().zip(emissions).zip(row).enumerate() {
+        let matched = step.entry.load(simd).mul_add_precise(begin, diagonal) * emission.load(simd);
+        let inserted = insert.load(simd);
+        if KEEPS {
+            kept[place][0].store(matched);
+            kept[place][1].store(inserted);
+        }
+        end = matched.mul_add_precise(step.exit.load(simd), end);
+        diagonal = carry.mul_add_precise(step.carried.load(simd), onward.load(simd));
+        let undeleted = matched.mul_add_precise(step.match_match.load(simd), inserted);
+        onward.store(delete.mul_add_precise(step.delete_match.load(simd), undeleted));
+        insert.store(
+            matched.mul_add_precise(step.match_insert.load(simd), inserted * step.insert_insert.load(simd)),
+        );
+        delete =
+            delete.mul_add_precise(step.delete_delete.load(simd), matched * step.match_delete.load(simd));
+    }
+    (delete, end)
+}

@@ -1,0 +1,133 @@
+//! Packs profiles of any length side by side into tiles, so that no vector lane or GPU thread idles.
+//!
+//! A tile is a row of states in blocks of equal depth, and a block holds states of one profile.
+//! Walls, which no diagonal can cross, fill each profile's last block.
+//!
+//! A profile that is longer than a tile is cut into pieces that overlap. A later piece opens
+//! with a state that gives every diagonal the highest score that the piece before could have left
+//! unreported. That surplus wears off over the overlap, whose blocks report nothing. The scores are
+//! then upper bounds, nearly always exact, and tiles need nothing from each other.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::super::Model;
+use super::simd::Table;
+
+/// A score that stands for minus infinity. Saturating bytes need two in a row to fall to the floor.
+pub const WALL: i8 = i8::MIN;
+const WALLS: usize = 2;
+/// A random diagonal loses about 2.5 units for each state.
+const OVERLAP: usize = 96;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    pub blocks: usize,
+    pub depth: usize,
+}
+
+impl Shape {
+    pub fn states(self) -> usize {
+        self.blocks * self.depth
+    }
+
+    /// Whether a profile has to be cut, so that its scores are only bounds.
+    pub fn cuts(self, model: &Model) -> bool {
+        model.states() + WALLS > self.states()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub model: usize,
+    /// The profile's states that the block holds. Walls follow them.
+    start: usize,
+    end: usize,
+    opens_piece: bool,
+    pub reports: bool,
+}
+
+impl Block {
+    /// Writes the scores of a residue code, one for each state of the block.
+    #[inline]
+    pub fn scores(&self, models: &[Model], code: usize, mut write: impl FnMut(usize, i8)) {
+        let scores = &models[self.model].byte_row(code)[self.start..self.end];
+        scores.iter().enumerate().for_each(|(state, &score)| write(state, score));
+        if self.opens_piece && code != usize::from(crate::seq::alphabet::SEPARATOR) {
+            write(0, i8::MAX);
+        }
+    }
+}
+
+pub struct Tile {
+    /// A tile that is not full ends in blocks of walls.
+    pub blocks: Vec<Block>,
+    pub(super) table: OnceLock<Table>,
+}
+
+pub struct Tiling {
+    pub shape: Shape,
+    pub tiles: Vec<Tile>,
+}
+
+impl Tiling {
+    /// Fills each tile with the longest pieces that still fit.
+    fn new(models: &[Model], shape: Shape) -> Self {
+        let mut pieces_by_size = vec![Vec::new(); shape.blocks + 1];
+        for (number, model) in models.iter().enumerate() {
+            cut(number, model.states(), shape).for_each(|piece| pieces_by_size[piece.len()].push(piece));
+        }
+        let mut tiles = Vec::new();
+        loop {
+            let mut blocks = Vec::new();
+            while let Some(piece) =
+                pieces_by_size[..=shape.blocks - blocks.len()].iter_mut().rev().find_map(Vec::pop)
+            {
+                blocks.extend(piece);
+            }
+            if blocks.is_empty() {
+                return Self { shape, tiles };
+            }
+            tiles.push(Tile { blocks, table: OnceLock::new() });
+        }
+    }
+}
+
+/// The blocks of each piece of a profile.
+fn cut(model: usize, states: usize, shape: Shape) -> impl Iterator<Item = Vec<Block>> {
+    let (room, overlap) = (shape.states() - WALLS, OVERLAP.next_multiple_of(shape.depth));
+    let next = move |&first: &usize| (first + room < states).then_some(first + room - overlap);
+    std::iter::successors(Some(0), next).map(move |first| {
+        let last = states.min(first + room);
+        let block = |start: usize| Block {
+            model,
+            start: start.min(last),
+            end: last.min(start + shape.depth),
+            opens_piece: first > 0 && start == first,
+            reports: start < last && (first == 0 || start >= first + overlap),
+        };
+        (first..last + WALLS).step_by(shape.depth).map(block).collect()
+    })
+}
+
+/// About how many tiles `models` fill.
+pub fn tiles_needed(models: &[Model], shape: Shape) -> usize {
+    let pieces = models.iter().flat_map(|model| cut(0, model.states(), shape));
+    pieces.map(|piece| piece.len()).sum::<usize>().div_ceil(shape.blocks)
+}
+
+/// A batch's tilings: one for each kind of device that works on it.
+#[derive(Default)]
+pub struct Tilings {
+    made: Mutex<Vec<Arc<Tiling>>>,
+    pub(super) cpu_shape: OnceLock<Shape>,
+}
+
+impl Tilings {
+    pub(super) fn get(&self, models: &[Model], shape: Shape) -> Arc<Tiling> {
+        let mut made = self.made.lock().unwrap();
+        made.iter().find(|tiling| tiling.shape == shape).cloned().unwrap_or_else(|| {
+            made.push(Arc::new(Tiling::new(models, shape)));
+            made[made.len() - 1].clone()
+        })
+    }
+}

@@ -1,0 +1,302 @@
+//! HMMER's chain of filters, each run on all the pairs that passed the one before.
+
+use std::ops::Range;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+use super::{Queries, Search, paced, scores};
+use crate::db::Chunk;
+use crate::engine::{Kernel, Pass};
+use crate::error::{Error, Result};
+use crate::hmm::statistics::{LengthScores, bits, least_bits};
+use crate::hmm::{Hit, Passed};
+use crate::kernel::profile::bias::{GREATEST_DROP, Null};
+use crate::kernel::profile::domains::{self, Parse, TooLarge};
+use crate::kernel::profile::plan7::{self, Algorithm, Forward, Msv, Viterbi, msv};
+use crate::kernel::profile::ssv::{Candidate, Ssv};
+use crate::kernel::profile::{Model, Models, Pair};
+
+/// The hits of some queries, each with its query's number, and what passed each filter.
+pub struct Found<'a> {
+    first_query: usize,
+    pub passed: Vec<Passed>,
+    pub hits: Vec<(usize, Hit<'a>)>,
+}
+
+impl Found<'_> {
+    pub fn new(queries: Range<usize>) -> Self {
+        Self { first_query: queries.start, passed: vec![Passed::default(); queries.len()], hits: Vec::new() }
+    }
+
+    /// Takes in what other targets gave the same queries.
+    pub fn add(&mut self, other: Self) {
+        let counts = self.passed.as_flattened_mut().iter_mut();
+        counts.zip(other.passed.as_flattened()).for_each(|(count, more)| *count += more);
+        self.hits.extend(other.hits);
+    }
+}
+
+/// The bits over the null model that a profile's filters ask for.
+struct Needs {
+    msv: f32,
+    /// An MSV score that meets Viterbi's P-value stands in for Viterbi.
+    msv_for_viterbi: f32,
+    viterbi: f32,
+    forward: f32,
+    /// With these scores a pair will nearly always pass Forward, and a filter would be wasted on it.
+    msv_for_forward: f32,
+    viterbi_for_forward: f32,
+}
+
+impl Needs {
+    fn new(model: &Model, [first, second, third]: [f64; 3]) -> Self {
+        let tails = model.profile.calibration;
+        let strong = third.min(1e-4);
+        Self {
+            msv: least_bits(first, |bits| tails.msv.gumbel_p(bits)),
+            msv_for_viterbi: least_bits(second, |bits| tails.msv.gumbel_p(bits)),
+            viterbi: least_bits(second, |bits| tails.viterbi.gumbel_p(bits)),
+            forward: least_bits(third, |bits| tails.forward.exponential_p(bits)),
+            msv_for_forward: least_bits(strong, |bits| tails.msv.gumbel_p(bits)),
+            viterbi_for_forward: least_bits(strong, |bits| tails.viterbi.gumbel_p(bits)),
+        }
+    }
+
+    /// The least MSV score over the plain null model that makes a difference.
+    fn msv_that_matters(&self) -> f32 {
+        if self.msv.is_finite() {
+            self.msv
+        } else {
+            self.msv_for_viterbi - GREATEST_DROP * std::f32::consts::LOG2_E
+        }
+    }
+}
+
+/// A pair on its way through the filters. Its scores are in nats.
+#[derive(Clone, Copy)]
+struct Survivor {
+    pair: Pair,
+    /// How many of the MSV, bias, Viterbi and Forward filters it has passed.
+    passed: u8,
+    /// Whether the CPU has yet to decide on it.
+    is_open: bool,
+    null: Null,
+    /// The scores that may have come from a GPU.
+    msv: Option<f32>,
+    viterbi: Option<f32>,
+    is_strong: bool,
+}
+
+/// Compares a batch of profiles with sequences.
+pub struct Pipeline<'a, 'run> {
+    search: Search<'a>,
+    pass: &'run Pass<'run>,
+    level: Level,
+    models: &'run Models<'a>,
+    first_profile: usize,
+    needs: Vec<Needs>,
+}
+
+impl<'a, 'run> Pipeline<'a, 'run> {
+    pub fn new(search: Search<'a>, pass: &'run Pass, models: &'run Models<'a>, first_profile: usize) -> Self {
+        let needs = models.par_iter().map(|model| Needs::new(model, search.options.filters)).collect();
+        Self { search, pass, level: pass.engine().level(), models, first_profile, needs }
+    }
+
+    pub fn run(&self, chunk: &'a Chunk, records: Range<usize>, found: &mut Found<'a>) -> Result<()> {
+        let engine = self.pass.engine();
+        let candidates = self.ssv(chunk, records)?;
+        let candidates = self.msv(chunk, candidates)?;
+        let mut pairs: Vec<_> = engine.timed("bias filter", || {
+            candidates.into_par_iter().filter_map(|(pair, msv)| self.bias(chunk, pair, msv)).collect()
+        });
+        self.viterbi(chunk, &mut pairs)?;
+        self.forward_filter(chunk, &mut pairs)?;
+        let hits = engine.timed("domains", || self.hits(chunk, &mut pairs))?;
+
+        found.hits.extend(hits);
+        for survivor in &pairs {
+            let passed = &mut found.passed[self.roles(chunk, survivor.pair).0 - found.first_query];
+            passed[..survivor.passed.into()].iter_mut().for_each(|count| *count += 1);
+        }
+        Ok(())
+    }
+
+    /// The pairs that could pass MSV, in order, with their SSV scores.
+    fn ssv(&self, chunk: &Chunk, records: Range<usize>) -> Result<Vec<(Pair, Option<u8>)>> {
+        let [first, second, _] = self.search.options.filters;
+        let kernel = Ssv::new(self.models, chunk, self.needs.iter().map(Needs::msv_that_matters));
+        let mut candidates = Vec::new();
+        if first < 1.0 || second < 1.0 {
+            candidates = self.pass.run(&kernel, [records.clone()])?.concat();
+            // Each piece is sorted, and the pieces are in the order of their records.
+            candidates.sort_by_key(|candidate| candidate.pair.model);
+        } else {
+            self.pass.engine().advance(kernel.cost(&records));
+        }
+        if first < 1.0 {
+            return Ok(candidates.into_iter().map(|Candidate { pair, score }| (pair, Some(score))).collect());
+        }
+        let mut candidates = candidates.into_iter().peekable();
+        let records = records.filter(|&record| chunk.length(record) > 0);
+        let pairs = (0..self.models.len() as u32)
+            .flat_map(|model| records.clone().map(move |record| Pair { model, record: record as u32 }));
+        Ok(pairs.map(|pair| (pair, candidates.next_if(|c| c.pair == pair).map(|c| c.score))).collect())
+    }
+
+    /// Turns SSV scores into MSV scores. Where there is none, MSV's is too low to matter.
+    fn msv(&self, chunk: &Chunk, candidates: Vec<(Pair, Option<u8>)>) -> Result<Vec<(Pair, Option<f32>)>> {
+        let mut chained = Vec::new();
+        let mut settle = |at: usize, pair: Pair, ssv: u8| {
+            let nats =
+                msv::from_ssv(&self.models[pair.model as usize], chunk.length(pair.record as usize), ssv);
+            chained.extend(nats.is_none().then_some(at));
+            nats
+        };
+        let settled = candidates
+            .into_iter()
+            .enumerate()
+            .map(|(at, (pair, ssv))| (pair, ssv.and_then(|ssv| settle(at, pair, ssv))));
+        let mut scored: Vec<_> = settled.collect();
+        let list: Vec<_> = chained.iter().map(|&at| scored[at].0).collect();
+        for (at, nats) in chained.into_iter().zip(plan7::scores::<Msv>(self.pass, self.models, chunk, &list)?)
+        {
+            scored[at].1 = Some(nats);
+        }
+        Ok(scored)
+    }
+
+    /// Judges an MSV score against the plain null model, and then against the biased one.
+    fn bias(&self, chunk: &Chunk, pair: Pair, msv: Option<f32>) -> Option<Survivor> {
+        let (model, needs, sequence) = self.parts(chunk, pair);
+        let nats = msv.unwrap_or(f32::MIN);
+        if bits(nats, LengthScores::of(sequence.len()).null) < needs.msv {
+            return None;
+        }
+        let null = match self.search.options.bias_filter {
+            true => Null::biased(self.level, model, sequence),
+            false => Null::plain(sequence.len()),
+        };
+        let reaches = |least_bits| null.is_exceeded(nats, least_bits, model, sequence);
+        let is_open = reaches(needs.msv);
+        let passed = 1 + u8::from(is_open) + u8::from(is_open && reaches(needs.msv_for_viterbi));
+        let is_strong = null.is_likely_exceeded(nats, needs.msv_for_forward);
+        Some(Survivor { pair, passed, is_open, null, msv, viterbi: None, is_strong })
+    }
+
+    fn viterbi(&self, chunk: &Chunk, pairs: &mut [Survivor]) -> Result<()> {
+        self.filter::<Viterbi>(
+            chunk,
+            pairs,
+            |s| s.passed == 2,
+            |survivor, nats| {
+                let (model, needs, sequence) = self.parts(chunk, survivor.pair);
+                survivor.is_open = survivor.null.is_exceeded(nats, needs.viterbi, model, sequence);
+                survivor.is_strong = survivor.null.is_likely_exceeded(nats, needs.viterbi_for_forward);
+                survivor.passed += u8::from(survivor.is_open);
+                survivor.viterbi = Some(nats);
+            },
+        )
+    }
+
+    /// Closes the pairs that surely fail Forward, and those that surely pass it but cannot be reported.
+    fn forward_filter(&self, chunk: &Chunk, pairs: &mut [Survivor]) -> Result<()> {
+        self.filter::<Forward>(
+            chunk,
+            pairs,
+            |s| s.is_open && !s.is_strong,
+            |survivor, nats| {
+                let (model, needs, sequence) = self.parts(chunk, survivor.pair);
+                let passes = |nats| survivor.null.is_exceeded(nats, needs.forward, model, sequence);
+                let (least, most) = (nats - Forward::MARGIN, nats + Forward::MARGIN);
+                if !passes(most) {
+                    survivor.is_open = false;
+                } else if passes(least) && !self.may_be_kept(chunk, survivor.pair, most) {
+                    (survivor.passed, survivor.is_open) = (4, false);
+                }
+            },
+        )
+    }
+
+    /// Gives `judge` the score of each pair that `is_due`.
+    fn filter<A: Algorithm>(
+        &self,
+        chunk: &Chunk,
+        pairs: &mut [Survivor],
+        is_due: impl Fn(&Survivor) -> bool,
+        judge: impl Fn(&mut Survivor, f32),
+    ) -> Result<()> {
+        let due: Vec<_> = pairs.iter_mut().filter(|survivor| is_due(survivor)).collect();
+        let list: Vec<_> = due.iter().map(|survivor| survivor.pair).collect();
+        let scores = plan7::scores::<A>(self.pass, self.models, chunk, &list)?;
+        due.into_iter().zip(scores).for_each(|(survivor, nats)| judge(survivor, nats));
+        Ok(())
+    }
+
+    fn hits(&self, chunk: &'a Chunk, pairs: &mut [Survivor]) -> Result<Vec<(usize, Hit<'a>)>> {
+        let mut open: Vec<_> = pairs.iter_mut().filter(|survivor| survivor.is_open).collect();
+        self.pass.engine().count("pairs through Forward on the CPU", open.len());
+        let cost = |s: &&mut Survivor| {
+            domains::cost(&self.models[s.pair.model as usize], chunk.length(s.pair.record as usize))
+        };
+        let hits = paced::map(&mut open, cost, |survivor| self.hit(chunk, survivor));
+        hits.into_iter().filter_map(Result::transpose).collect()
+    }
+
+    /// Runs Forward in earnest, and everything after it.
+    fn hit(&self, chunk: &'a Chunk, survivor: &mut Survivor) -> Result<Option<(usize, Hit<'a>)>> {
+        let (pair, options) = (survivor.pair, self.search.options);
+        let (model, needs, sequence) = self.parts(chunk, pair);
+        let parse = Parse::new(self.level, model, sequence);
+        if !survivor.null.is_exceeded(parse.nats, needs.forward, model, sequence) {
+            return Ok(None);
+        }
+        survivor.passed = 4;
+        if !self.may_be_kept(chunk, pair, parse.nats) {
+            return Ok(None);
+        }
+        let (record, title) = (chunk.first() + pair.record as usize, chunk.title(pair.record as usize));
+        let describe = || format!("{} on record {}", model.profile.name().escape_ascii(), record + 1);
+        if self.pass.used_gpu() {
+            let agrees = survivor.msv.is_none_or(|nats| nats == Msv::score(self.level, model, sequence))
+                && survivor.viterbi.is_none_or(|nats| nats == Viterbi::score(self.level, model, sequence));
+            self.pass.confirm(agrees, || format!("the filter scores of {}", describe()))?;
+        }
+        let domains = parse.domains(options.seed).map_err(|TooLarge| {
+            let problem =
+                format!("{}: aligning it needs more memory than there is, or than 8 GiB", describe());
+            Error::input(self.search.sequences.file(), problem)
+        })?;
+        let hit = scores::hit(model.profile, (record, title, sequence), parse.nats, domains, options.null2);
+        Ok(hit.filter(|hit| self.is_kept(chunk, pair, hit.bits)).map(|hit| (self.roles(chunk, pair).0, hit)))
+    }
+
+    /// Whether a pair with this Forward score could end up being kept.
+    fn may_be_kept(&self, chunk: &Chunk, pair: Pair, forward: f32) -> bool {
+        self.is_kept(chunk, pair, scores::most_bits(forward, chunk.length(pair.record as usize)))
+    }
+
+    /// HMMER keeps a hit that meets the threshold for the number of targets that it has read so far.
+    fn is_kept(&self, chunk: &Chunk, pair: Pair, bits: f32) -> bool {
+        let (options, profile) = (self.search.options, self.models[pair.model as usize].profile);
+        let search_space = options.search_space.unwrap_or((self.roles(chunk, pair).1 + 1) as f64);
+        let evalue = profile.calibration.forward.exponential_p(bits) * search_space;
+        options.thresholds(profile)[0].sequence.is_met(bits, evalue)
+    }
+
+    /// The numbers of a pair's query and target in their files.
+    fn roles(&self, chunk: &Chunk, pair: Pair) -> (usize, usize) {
+        let (profile, record) =
+            (self.first_profile + pair.model as usize, chunk.first() + pair.record as usize);
+        if self.search.options.queries == Queries::Profiles { (profile, record) } else { (record, profile) }
+    }
+
+    fn parts<'c>(&self, chunk: &'c Chunk, pair: Pair) -> (&Model<'a>, &Needs, &'c [u8]) {
+        (
+            &self.models[pair.model as usize],
+            &self.needs[pair.model as usize],
+            chunk.sequence(pair.record as usize),
+        )
+    }
+}
