@@ -10,6 +10,10 @@ pub mod ssv;
 
 pub use model::{Model, Models};
 
+/// Domain definition is a quarter of the CPU's work and cannot move. So once a GPU does the filters
+/// this many times as fast as all cores, they do better to leave the filters alone.
+const HELP_RATIO: u64 = 2;
+
 /// A profile of a batch and a sequence of a chunk, each by its number there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pair {

@@ -33,7 +33,11 @@ impl Loan {
         let mut pool = RETURNED.wait_while(POOL.lock().unwrap(), is_full).unwrap();
         // Fresh pages cost as much as filling them does, so a buffer is used again if it fits well.
         let fitting = pool.idle.iter().position(|idle| (size..2 * size).contains(&idle.len()));
-        let buffer = fitting.map(|at| pool.idle.swap_remove(at)).unwrap_or_default();
+        let buffer = fitting.map(|at| pool.idle.swap_remove(at)).unwrap_or_else(|| {
+            // A new one replaces an idle one, so there are never more than were in use at once.
+            pool.idle.pop();
+            Vec::new()
+        });
         let size = size.max(buffer.len());
         pool.lent += size;
         while pool.lent + pool.idle.iter().map(Vec::len).sum::<usize>() > SHARED && pool.idle.pop().is_some()

@@ -123,6 +123,8 @@ impl<A: Algorithm> Kernel for Plan7<'_, A> {
     type Input = Range<usize>;
     type Output = Vec<i32>;
 
+    const HELP_RATIO: u64 = super::HELP_RATIO;
+
     fn name(&self) -> &'static str {
         A::NAME
     }

@@ -134,6 +134,7 @@ impl Kernel for Ssv<'_> {
     type Output = Vec<Candidate>;
 
     const LEADS: bool = true;
+    const HELP_RATIO: u64 = super::HELP_RATIO;
 
     fn name(&self) -> &'static str {
         "SSV"
