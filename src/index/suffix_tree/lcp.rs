@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use libsais::SuffixArrayConstruction;
 use rayon::prelude::*;
 
 use super::letters::{PADDING, REFERENCE_END, common_prefix};
 use super::memory::{Array, Shared};
+use super::sort::suffix_array;
 use super::{LONGEST_TEXT, Sequences};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// One position in this many has its LCP worked out beforehand.
 const SAMPLING: usize = 64;
 /// Up to this length, comparing is cheaper than a look at the samples.
 const SHORT: usize = 64;
 
-/// A stretch of the reference with its suffixes in order: the part of a build that takes one core.
+/// A stretch of the reference with its suffixes in order.
 pub struct SortedText {
     /// The stretch, with an end code before it, and one and [`PADDING`] after it.
     pub(super) text: Array<u8>,
@@ -35,12 +35,7 @@ impl SortedText {
         text[0] = REFERENCE_END;
         text[1..length - 1].copy_from_slice(&reference.letters[stretch.clone()]);
         text[length - 1..].fill(REFERENCE_END);
-        let mut suffixes = Array::<u32>::zeroed(length)?;
-        SuffixArrayConstruction::for_text(&text[..length])
-            .in_borrowed_buffer::<i32>(bytemuck::cast_slice_mut(&mut suffixes))
-            .single_threaded()
-            .run()
-            .map_err(|cause| Error::Options(format!("cannot sort the reference's suffixes: {cause}")))?;
+        let suffixes = suffix_array(&text, length)?;
         let count = suffixes.partition_point(|&suffix| text[suffix as usize] != REFERENCE_END);
         Ok(Self { text, suffixes, count, origin: stretch.start - 1 })
     }

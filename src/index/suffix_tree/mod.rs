@@ -16,6 +16,7 @@ pub mod letters;
 mod links;
 mod memory;
 mod sequences;
+mod sort;
 mod tiles;
 
 pub use lcp::SortedText;
