@@ -92,6 +92,28 @@ fn back_ends_and_pages_do_not_change_the_report() {
 }
 
 #[test]
+fn shards_merge_into_the_report_of_one_run() {
+    let folder = with_records(genomes());
+    folder.stdout("gzip < reads.fa > reads.gz");
+    for flags in ["-mum -b -c -L", "-maxmatch -n -s", "-r"] {
+        let line = format!("seqwave mummer {flags} contigs.fa reads.fa contigs.fa reads.fa");
+        // How a shard's files are saved and its reference is paged does not decide the report.
+        folder.stdout(&format!("{line} --shard 1/3 -o 1.part; {line} --shard 2/3 --page-length 9k > 2.part"));
+        folder.stdout(&format!("{} --shard 3/3 -o 3.part", line.replace("reads.fa", "reads.gz")));
+        assert_eq!(folder.stdout("seqwave merge 3.part 1.part 2.part"), folder.stdout(&line));
+        assert!(["1.part", "2.part", "3.part"].iter().all(|part| folder.read(part).contains("> ")));
+    }
+
+    // One query cannot be divided, so some shards have nothing to do.
+    folder.stdout("for i in 1 2 3; do seqwave mummer ref.fa query.fa --shard $i/3 -o $i.part; done");
+    assert_eq!(folder.stdout("seqwave merge ?.part"), folder.stdout("seqwave mummer ref.fa query.fa"));
+    for other in ["-l 21 ref.fa query.fa", "-F ref.fa query.fa", "contigs.fa query.fa", "ref.fa reads.fa"] {
+        folder.stdout(&format!("seqwave mummer {other} --shard 3/3 -o 3.part"));
+        assert!(folder.error("seqwave merge ?.part").contains("same job"), "{other}");
+    }
+}
+
+#[test]
 fn gpu_faults_do_not_reach_the_report() {
     let folder = genomes();
     for mode in ["-mum", "-maxmatch"] {
@@ -100,8 +122,8 @@ fn gpu_faults_do_not_reach_the_report() {
 }
 
 #[test]
-fn nucmer_and_mummerplot_work_with_a_link() {
-    if !["nucmer", "mummerplot", "mgaps"].into_iter().all(has) {
+fn mummers_own_tools_work_with_a_link() {
+    if !["nucmer", "dnadiff", "mummerplot", "mgaps"].into_iter().all(has) {
         return;
     }
     let folder = with_records(genomes());
@@ -119,6 +141,14 @@ fn nucmer_and_mummerplot_work_with_a_link() {
         assert!(theirs.lines().count() > 20);
         assert_eq!(delta("perl ours"), theirs, "{tool} {flags}");
     }
+    // dnadiff calls nucmer in the same way. Its report lists the kinds of SNP in the order of a hash.
+    folder.stdout("sed 's|$BIN_DIR/nucmer\"|./ours\"|' $(which dnadiff) > diff; grep -q '\"./ours' diff");
+    folder.stdout("sed 's|$BIN_DIR/mummer\"|./mummer\"|' $(which nucmer) > ours; chmod +x ours");
+    let [theirs, ours] = ["dnadiff", "perl diff"].map(|program| {
+        folder.succeeds(&format!("{program} ref.fa query.fa && sort out.report && cat out.snps")).0
+    });
+    assert!(theirs.lines().count() > 200);
+    assert_eq!(ours, theirs);
     assert!(folder.stdout("./mummer -b ref.fa query.fa | mgaps").lines().count() > 100);
     // It fails at its last step where gnuplot is missing, but the points are written by then.
     folder.run("./mummer -mum -b -c ref.fa query.fa > out.mums; mummerplot -t png -p plot out.mums");
@@ -199,6 +229,7 @@ fn bad_input_is_refused_by_name() {
     let cases = [
         ("ref.fa query.fa missing.fa", "missing.fa"),
         ("empty.fa query.fa", "empty.fa: the reference holds no sequences"),
+        ("- query.fa", "standard input: the reference holds no sequences"),
         ("page.fa query.fa", "HTML"),
         ("ref.fa nul.fa", "nul.fa: line 4, record b"),
         ("ref.fa cut.gz", "cut.gz"),
@@ -207,6 +238,9 @@ fn bad_input_is_refused_by_name() {
         ("ref.fa protein.fa", "protein.fa: the queries are protein"),
         ("protein.fa ref.fa", "ref.fa: the queries are DNA"),
         ("- -", "standard input"),
+        ("--shard 1/2 ref.fa -", "standard input: --shard"),
+        ("--shard 1/2 ref.fa <(cat query.fa)", "not a pipe"),
+        ("--shard 1/2 ref.fa query.fa cut.gz", "cut.gz"),
         ("-l 0 ref.fa query.fa", "minimum length"),
         ("-mum -maxmatch ref.fa query.fa", "maxmatch"),
         ("-b -r ref.fa query.fa", "-r"),

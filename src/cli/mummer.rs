@@ -4,9 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::engine::EngineArgs;
+use super::merge::ShardArgs;
 use super::output::Output;
 use crate::error::Result;
-use crate::search::mummer::{self, Columns, Layout, Mode, Options, Strands};
+use crate::format::part::Shard;
+use crate::search::mummer::{Columns, Job, Layout, Mode, Options, Strands};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -78,6 +80,8 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t, hide = true)]
     tree_layout: Layout,
     #[command(flatten)]
+    shard: ShardArgs,
+    #[command(flatten)]
     engine: EngineArgs,
 }
 
@@ -112,8 +116,12 @@ impl Args {
         let inputs: Vec<_> = self.queries.iter().chain([&self.reference]).map(PathBuf::as_path).collect();
         let mut out = Output::create(self.output.as_deref(), &inputs)?;
         self.engine.threads = self.engine.threads.max(self.qthreads);
+        let shard = Some(self.shard.shard()).filter(|&shard| shard != Shard::WHOLE);
         self.engine.run(|engine| {
-            mummer::run(engine, &self.reference, &self.queries, &self.options(), &mut out)?;
+            let options = self.options();
+            let job = Job::open(engine, &self.reference, &self.queries, &options, shard)?;
+            self.shard.mark(&mut out, || job.description())?;
+            job.write(&mut out)?;
             out.finish()
         })
     }

@@ -1,5 +1,6 @@
 //! Sequences joined into one text, and the matches between two such texts.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use bytemuck::{Pod, Zeroable};
@@ -71,6 +72,28 @@ impl Sequences {
 
     pub fn strands(&self) -> usize {
         self.starts.len() - 1
+    }
+
+    /// Where a record's first strand begins. For the record after the last, where another would.
+    pub fn record_start(&self, record: usize) -> usize {
+        self.starts[record * (self.strands() / self.records())]
+    }
+
+    /// Leaves out all but some records.
+    pub fn only(self, records: Range<usize>) -> Self {
+        if records.len() == self.records() {
+            return self;
+        }
+        let each = self.strands() / self.records();
+        let starts = &self.starts[records.start * each..=records.end * each];
+        let name_starts = &self.name_starts[records.start..=records.end];
+        let text = &self.letters[starts[0] - 1..starts[starts.len() - 1]];
+        Self::new(
+            [text, &self.letters[self.len()..]].concat(),
+            starts.iter().map(|start| start - starts[0] + 1).collect(),
+            self.names[name_starts[0]..name_starts[records.len()]].to_vec(),
+            name_starts.iter().map(|start| start - name_starts[0]).collect(),
+        )
     }
 
     /// The strand that holds a position of the text.

@@ -181,6 +181,11 @@ pub(super) fn batches(
 /// Dropped when a batch is taken, which lets the reader go on.
 type Permit = std::sync::mpsc::SyncSender<()>;
 
+/// What messages call a file.
+pub(super) fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
 pub(super) fn read_reference(path: &Path, bases_only: bool, block_bytes: usize) -> Result<Sequences> {
     let encoder = Encoder::for_reference(bases_only);
     let mut whole = encoder.start(0);
@@ -193,7 +198,7 @@ pub(super) fn read_reference(path: &Path, bases_only: bool, block_bytes: usize) 
         whole.names.extend(part.names);
     }
     if whole.letters.len() == whole.starts.len() {
-        return Err(Error::input(path.display(), "the reference holds no sequences"));
+        return Err(Error::input(name_of(path), "the reference holds no sequences"));
     }
     Ok(encoder.finish(whole))
 }

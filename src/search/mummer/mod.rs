@@ -21,12 +21,13 @@ mod located;
 mod matches;
 mod pages;
 mod self_test;
+mod share;
 mod spool;
 #[cfg(test)]
 mod tests;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use crate::format::mummer::{Columns, Strands};
 #[doc(hidden)]
@@ -34,15 +35,17 @@ pub use crate::index::suffix_tree::Layout;
 pub(crate) use located::{Located, locate};
 pub(crate) use self_test::self_test;
 
-use crate::engine::Engine;
+use crate::engine::{Cost, Engine};
 use crate::error::{Error, Result};
 use crate::format::mummer::Report;
+use crate::format::part::Shard;
 use crate::index::suffix_tree::{LONGEST_TEXT, Match, Sequences, SuffixTree};
 use crate::kernel::tree_walk::{Goal, LETTER_COST, Rules, TreeWalk};
 use crate::seq::alphabet::Molecule;
 use input::Encoder;
 use matches::Expansion;
 use pages::Page;
+use share::{Digest, Share};
 use spool::Spool;
 
 /// The largest minimum length. Pages overlap by that much.
@@ -106,38 +109,84 @@ pub fn run(
     options: &Options,
     out: &mut dyn Write,
 ) -> Result<()> {
-    if !(1..=MAX_MIN_LENGTH).contains(&options.min_length) {
-        return Err(Error::Options(format!("the minimum length must be from 1 to {MAX_MIN_LENGTH}")));
-    }
-    let paths: Vec<_> = queries.iter().map(|path| path.as_ref().to_owned()).collect();
-    let is_piped = |path: &Path| path == Path::new("-");
-    if paths.iter().filter(|path| is_piped(path)).count() + usize::from(is_piped(reference)) > 1 {
-        return Err(Error::Options("standard input can be read only once".into()));
-    }
-    // A missing file should not wait for the tree.
-    let size = |path: &Path| path.metadata().map(|file| file.len()).map_err(|e| Error::io(path.display(), e));
-    let bytes = paths.iter().filter(|path| !is_piped(path)).map(|path| size(path)).sum::<Result<u64>>()?;
-    let cost = bytes * LETTER_COST * if options.strands == Strands::Both { 2 } else { 1 };
-    engine.prepare(cost);
+    Job::open(engine, reference, queries, options, None)?.write(out)
+}
 
-    let reference = engine.timed("reading the reference", || {
-        input::read_reference(reference, options.bases_only, BATCH_BYTES)
-    })?;
-    let batches =
-        input::batches(paths, Encoder::for_queries(options.strands, options.bases_only), BATCH_BYTES);
-    let (molecule, mut last_file) = (input::molecule(&reference), None);
-    let batches = batches.map(|batch| {
-        let (file, queries) = batch?;
-        if last_file.replace(file.clone()).as_ref() != Some(&file) {
-            require_same_molecule(&file, input::molecule(&queries), molecule)?;
+/// A search whose reference has been read.
+pub(crate) struct Job<'a> {
+    engine: &'a Engine,
+    options: &'a Options,
+    reference: Sequences,
+    paths: Vec<PathBuf>,
+    share: Option<Share>,
+    /// Of one pass over the queries.
+    cost: Cost,
+}
+
+impl<'a> Job<'a> {
+    pub fn open(
+        engine: &'a Engine,
+        reference: &Path,
+        queries: &[impl AsRef<Path>],
+        options: &'a Options,
+        shard: Option<Shard>,
+    ) -> Result<Self> {
+        if !(1..=MAX_MIN_LENGTH).contains(&options.min_length) {
+            return Err(Error::Options(format!("the minimum length must be from 1 to {MAX_MIN_LENGTH}")));
         }
-        Ok(queries)
-    });
-    // Each page is a pass over the queries, and the pages depend on whether a GPU is used.
-    engine.prepare(cost * reference.len().div_ceil(LONGEST_TEXT) as u64);
-    let search = Search::new(engine, &reference, options);
-    engine.expect(cost * search.pages.len() as u64);
-    search.run(batches, out)
+        let paths: Vec<_> = queries.iter().map(|path| path.as_ref().to_owned()).collect();
+        let is_piped = |path: &Path| path == Path::new("-");
+        if paths.iter().filter(|path| is_piped(path)).count() + usize::from(is_piped(reference)) > 1 {
+            return Err(Error::Options("standard input can be read only once".into()));
+        }
+        // A missing file should not wait for the tree.
+        let size =
+            |path: &Path| path.metadata().map(|file| file.len()).map_err(|e| Error::io(path.display(), e));
+        let bytes =
+            paths.iter().filter(|path| !is_piped(path)).map(|path| size(path)).sum::<Result<u64>>()?;
+        let bytes = bytes / shard.map_or(1, |shard| shard.count.into());
+        let cost = bytes * LETTER_COST * if options.strands == Strands::Both { 2 } else { 1 };
+        engine.prepare(cost);
+
+        let encoder = Encoder::for_queries(options.strands, options.bases_only);
+        let share = shard.map(|shard| Share::measure(&paths, encoder, BATCH_BYTES, shard)).transpose()?;
+        let paths = share.as_ref().map_or(paths, |share| share.paths.clone());
+        let reference = engine.timed("reading the reference", || {
+            input::read_reference(reference, options.bases_only, BATCH_BYTES)
+        })?;
+        Ok(Self { engine, options, reference, paths, share, cost })
+    }
+
+    /// All that decides the report. It is the same for each shard of a search.
+    pub fn description(&self) -> String {
+        let Options { mode, min_length, strands, bases_only, columns, page_length: _, layout: _ } =
+            self.options;
+        let reference = Digest::default().add(&self.reference).value();
+        let queries = self.share.as_ref().map(|share| share.digest);
+        format!("mummer {mode:?} {min_length} {strands:?} {bases_only} {columns:?} {reference} {queries:?}")
+    }
+
+    pub fn write(self, out: &mut dyn Write) -> Result<()> {
+        let Self { engine, options, reference, paths, share, cost } = self;
+        let batches =
+            input::batches(paths, Encoder::for_queries(options.strands, options.bases_only), BATCH_BYTES);
+        let (molecule, mut last_file) = (input::molecule(&reference), None);
+        let batches = batches.map(|batch| {
+            let (file, queries) = batch?;
+            if last_file.replace(file.clone()).as_ref() != Some(&file) {
+                require_same_molecule(&file, input::molecule(&queries), molecule)?;
+            }
+            Ok(queries)
+        });
+        // Each page is a pass over the queries, and the pages depend on whether a GPU is used.
+        engine.prepare(cost * reference.len().div_ceil(LONGEST_TEXT) as u64);
+        let search = Search::new(engine, &reference, options);
+        engine.expect(cost * search.pages.len() as u64);
+        match share {
+            Some(share) => search.run(share.select(batches), out),
+            None => search.run(batches, out),
+        }
+    }
 }
 
 fn require_same_molecule(file: &str, queries: Option<Molecule>, reference: Option<Molecule>) -> Result<()> {

@@ -12,7 +12,8 @@ use crate::index::suffix_tree::{LONGEST_TEXT, Match, Sequences, SortedText};
 
 /// So many letters are seldom in a query by chance, and never in a short read.
 const USUAL_OVERLAP: usize = 1024;
-/// Sorting takes one core, so later pages are sorted meanwhile. Each holds 5 bytes a letter.
+/// Sorting long repeats takes one core, so later pages are sorted meanwhile.
+/// Each holds 5 bytes a letter.
 const MOST_SORTED_AHEAD: usize = 4;
 /// Queries are searched for a border in stretches of this length, one a task.
 const SEARCH_STRETCH: usize = 1 << 20;

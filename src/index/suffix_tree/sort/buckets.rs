@@ -111,12 +111,17 @@ impl<'a> Sorter<'a> {
             }
             self.sort_by_digits(suffixes, items, spare);
             suffixes.iter_mut().zip(&*items).for_each(|(suffix, &item)| *suffix = suffix_of(item));
-            let mut start = 0;
-            for tie in items.chunk_by(|a, b| a >> SUFFIX_BITS == b >> SUFFIX_BITS) {
-                if tie.len() > 1 {
-                    self.sort_tie(&mut suffixes[start..][..tie.len()], first_rank + start, &mut open);
+            let ties: Vec<_> = runs(items, |a, b| a >> SUFFIX_BITS == b >> SUFFIX_BITS).collect();
+            let mut ahead = ties.iter().cloned().flatten();
+            let mut fetch = |count, suffixes: &[u32]| {
+                for rank in ahead.by_ref().take(count) {
+                    (0..3).for_each(|line| prefetch(self.text, suffixes[rank] as usize + 64 * line));
                 }
-                start += tie.len();
+            };
+            fetch(LOOKAHEAD / 2, suffixes);
+            for tie in &ties {
+                fetch(tie.len(), suffixes);
+                self.sort_tie(&mut suffixes[tie.clone()], first_rank + tie.start, &mut open);
             }
             open
         };
@@ -125,7 +130,8 @@ impl<'a> Sorter<'a> {
 
     /// Leaves an item for each suffix in `items`, sorted by the bits that follow the bucket's.
     fn sort_by_digits(&self, suffixes: &[u32], items: &mut Vec<u64>, spare: &mut Vec<u64>) {
-        let digit = |item: u64, place| (item >> (SUFFIX_BITS + place * DIGIT_BITS)) as usize % (1 << DIGIT_BITS);
+        let digit =
+            |item: u64, place| (item >> (SUFFIX_BITS + place * DIGIT_BITS)) as usize % (1 << DIGIT_BITS);
         let mut counts = [[0u32; 1 << DIGIT_BITS]; DIGITS];
         items.resize(suffixes.len(), 0);
         spare.resize(suffixes.len(), 0);
@@ -156,12 +162,18 @@ impl<'a> Sorter<'a> {
         }
         let letters = |&suffix: &u32| &self.text[suffix as usize..self.length.min(suffix as usize + DEPTH)];
         suffixes.sort_unstable_by_key(letters);
-        let mut rank = first_rank;
-        for same in suffixes.chunk_by(|a, b| letters(a) == letters(b)) {
-            open.extend((same.len() > 1).then_some(rank..rank + same.len()));
-            rank += same.len();
-        }
+        let same = runs(suffixes, |a, b| letters(a) == letters(b));
+        open.extend(same.map(|same| first_rank + same.start..first_rank + same.end));
     }
+}
+
+/// Where two or more equal items follow each other.
+fn runs<T>(items: &[T], equal: impl FnMut(&T, &T) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    items.chunk_by(equal).filter_map(move |run| {
+        end += run.len();
+        (run.len() > 1).then(|| end - run.len()..end)
+    })
 }
 
 #[inline(always)]

@@ -39,7 +39,8 @@ fn sort_to_depth(sorter: &Sorter, suffixes: &mut [u32]) -> Option<Vec<Range<usiz
     let length = suffixes.len();
     let mut buckets = sorter.distribute(suffixes);
     let others = buckets.pop().expect("the last bucket is for the letters that are no bases");
-    let (trial, mut rest): (Vec<_>, Vec<_>) = buckets.into_iter().partition(|b| b.number % TRIAL == TRIAL / 2);
+    let (trial, mut rest): (Vec<_>, Vec<_>) =
+        buckets.into_iter().partition(|b| b.number % TRIAL == TRIAL / 2);
     let tried: usize = trial.iter().map(|bucket| bucket.suffixes.len()).sum();
     let mut open = sorter.sort(trial);
     let left: usize = open.iter().map(Range::len).sum();

@@ -22,7 +22,9 @@ pub(super) fn sort_by_induction(text: &[u8], suffixes: &mut [u32]) -> Result<()>
     let sort = SuffixArrayConstruction::for_text(text)
         .in_borrowed_buffer::<i32>(bytemuck::cast_slice_mut(suffixes))
         .single_threaded();
-    sort.run().map(drop).map_err(|cause| Error::Options(format!("cannot sort the reference's suffixes: {cause}")))
+    sort.run()
+        .map(drop)
+        .map_err(|cause| Error::Options(format!("cannot sort the reference's suffixes: {cause}")))
 }
 
 /// Sorts the suffixes within each of the `open` ranges of ranks.
@@ -37,8 +39,12 @@ pub(super) fn settle(text: &[u8], suffixes: &mut [u32], open: &[Range<usize>]) -
         }
     });
     let marks: Vec<_> = marks.into_iter().map(AtomicU64::into_inner).collect();
-    let is_needed = |&block: &usize| marks[block.saturating_sub(DEPTH / BLOCK)..=block].iter().any(|&m| m != 0);
+    let is_needed =
+        |&block: &usize| marks[block.saturating_sub(DEPTH / BLOCK)..=block].iter().any(|&m| m != 0);
     let blocks: Vec<_> = (0..marks.len()).into_par_iter().filter(is_needed).collect();
+    if blocks.len() > marks.len() * 3 / 4 {
+        return sort_by_induction(text, suffixes);
+    }
     let letters = |&block: &usize| &text[block * BLOCK..text.len().min((block + 1) * BLOCK)];
     let excerpt = blocks.iter().map(letters).collect::<Vec<_>>().concat();
     log::debug!("{} of {} letters are in long repeats", excerpt.len(), text.len());
