@@ -92,11 +92,18 @@ impl<'a> Aligner<'a> {
             let (base, last_row) = (state.base, striped.slot(block.query.len() - 1));
             let mut bottom = vec![Edge::default(); block.target.len()];
             let mut edges = bottom.iter_mut();
-            let end = striped.advance(&mut state, block.target, block.top, block.ends, |column, below| {
-                if let Some(edge) = edges.next() {
-                    *edge = Edge { h: base + last_row.h(column), gap: base + below.into() };
-                }
-            })?;
+            let end = striped.advance(
+                &mut state,
+                block.target,
+                block.top,
+                block.ends,
+                #[inline(always)]
+                |column, below| {
+                    if let Some(edge) = edges.next() {
+                        *edge = Edge { h: base + last_row.h(column), gap: base + below.into() };
+                    }
+                },
+            )?;
             Some(Crossed { bottom, right: striped.right_side(&state).collect(), end })
         }
         self.narrow.as_ref().and_then(|narrow| cross(narrow, block)).or_else(|| cross(self.wide(), block))

@@ -194,27 +194,23 @@ impl<'a, T: Cell> Striped<'a, T> {
         ends: Ends,
         mut visit: impl FnMut(&[T], T),
     ) -> Option<End> {
-        let (rows, base) = (self.query.len(), state.base);
-        let last_row = self.slot(rows.saturating_sub(1));
-        let (mut best, mut columns) = (End::default(), 0);
-        let mut watch = |column: &[T], below: T| {
-            columns += 1;
-            if ends.last_row && base + last_row.h(column) > best.score {
-                best = End { rows, columns, score: base + last_row.h(column) };
-            }
-            visit(column, below);
-        };
-        let peak = dispatch!(self.level, simd => advance(simd, self, state, target, top, &mut watch))?;
+        let (rows, columns, base) = (self.query.len(), target.len(), state.base);
+        let peaks = dispatch!(self.level, simd => advance(simd, self, state, target, top, ends.last_row, &mut visit))?;
+        let [anywhere, last_row] = peaks.map(|Peak { score, columns }| match columns {
+            0 => End::default(),
+            _ => End { rows, columns, score: base + score },
+        });
         let column = self.column(state);
-        let in_last_column = |(slot, rows): (Slot, _)| End { rows, columns, score: base + slot.h(column) };
-        Some(if ends.anywhere && peak.score > 0 {
-            End { rows, columns: peak.columns, score: base + peak.score }
+        Some(if ends.anywhere {
+            anywhere
         } else if ends.last_column {
-            self.slots().zip(1..).map(in_last_column).fold(best, End::or_better)
+            let values = self.slots().map(|slot| slot.h(column)).zip(1..);
+            let (h, rows) = values.fold((-1, 0), |best, next| if next.0 > best.0 { next } else { best });
+            last_row.or_better(End { rows, columns, score: base + h })
         } else if ends.corner {
-            in_last_column((last_row, rows))
+            End { rows, columns, score: base + self.slot(rows - 1).h(column) }
         } else {
-            best
+            last_row
         })
     }
 }
@@ -249,6 +245,7 @@ fn fill_profile<S: Simd, T: Cell>(simd: S, scoring: &Scoring, striped: &[T], pro
     }
 }
 
+/// Returns the peak of all cells, and if it `watches` the last row, the peak of that.
 #[simd]
 fn advance<S: Simd, T: Cell>(
     simd: S,
@@ -256,8 +253,9 @@ fn advance<S: Simd, T: Cell>(
     state: &mut State,
     target: &[u8],
     top: Side,
+    watches: bool,
     visit: &mut impl FnMut(&[T], T),
-) -> Option<Peak> {
+) -> Option<[Peak; 2]> {
     let lanes = T::Native::<S>::LEN;
     let cells = striped.segments * lanes;
     let gaps = striped.scoring.gaps;
@@ -272,6 +270,8 @@ fn advance<S: Simd, T: Cell>(
     let base = state.base;
     let mut corner = (state.above - base).max(0);
     let mut peak = Peak { score: 0, columns: 0 };
+    let (last_row, mut last_peak) =
+        (striped.slot(striped.query.len().saturating_sub(1)), Peak { score: -1, columns: 0 });
     let mut best = zero;
 
     for (done, &code) in target.iter().enumerate() {
@@ -303,9 +303,15 @@ fn advance<S: Simd, T: Cell>(
                 }
             )*};
         }
-        scan!(0 1 2 3 4);
+        // Between unrelated sequences few gaps outlast a lane, and the next column need not wait.
+        if gap.simd_gt(across[0]).any_true() {
+            scan!(0 1 2 3 4);
+        }
         gap.store_slice(incoming);
         visit(column, f.max(gap - across[0])[lanes - 1]);
+        if watches && last_row.h(column) > last_peak.score {
+            last_peak = Peak { score: last_row.h(column), columns: done + 1 };
+        }
         if column_best.simd_gt(best).any_true() {
             let score = column_best.reduce_max();
             if score > striped.ceiling {
@@ -315,5 +321,5 @@ fn advance<S: Simd, T: Cell>(
         }
     }
     state.above = base + corner;
-    Some(peak)
+    Some([peak, last_peak])
 }

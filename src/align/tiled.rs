@@ -19,13 +19,15 @@ pub const MEMORY: usize = 800 << 20;
 /// The path crosses about one tile in this many.
 const MOST_PARTS: usize = 32;
 
+/// [`Grid::sweep`] on any back end; the flag asks it to keep every tile.
+type Sweep<'a> = dyn Fn(&Block, Tiling, bool) -> Result<Option<Grid>> + 'a;
+
 pub struct Tiled<'a> {
     pub level: Level,
     pub scoring: &'a Scoring,
     pub unit: usize,
     pub memory: usize,
-    /// Sweeps a block on any back end; the flag asks it to keep every tile.
-    pub sweep: &'a dyn Fn(&Block, Tiling, bool) -> Result<Option<Grid>>,
+    pub sweep: &'a Sweep<'a>,
 }
 
 impl Tiled<'_> {

@@ -63,9 +63,15 @@ impl<T: Cell> Tracer<'_, T> {
     fn store(&mut self, mut state: State, columns: Range<usize>, ends: Ends) -> Option<End> {
         self.stored.clear();
         self.stored.extend_from_slice(bytemuck::cast_slice(self.striped.column(&state)));
-        let keep = |column: &[T], _| self.stored.extend_from_slice(bytemuck::cast_slice(column));
         let top = self.block.top.skip(columns.start);
-        self.striped.advance(&mut state, &self.block.target[columns], top, ends, keep)
+        self.striped.advance(
+            &mut state,
+            &self.block.target[columns],
+            top,
+            ends,
+            #[inline(always)]
+            |column, _| self.stored.extend_from_slice(bytemuck::cast_slice(column)),
+        )
     }
 
     fn recompute(&mut self, mut state: State, columns: Range<usize>) -> Option<()> {

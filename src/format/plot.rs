@@ -63,7 +63,7 @@ impl Axis {
     /// The room beside the square, for the names of the records.
     fn margin(&self) -> usize {
         let longest = self.marks().1.iter().map(|(_, name)| name.chars().count()).max().unwrap_or(0);
-        30 + longest.min(LONGEST_NAME) * NAME_SIZE / 2
+        30 + longest.min(LONGEST_NAME) * NAME_SIZE * 3 / 5
     }
 
     fn point(&self, position: u64) -> usize {
@@ -147,7 +147,7 @@ impl Plot {
         let (opening, rest) = svg.split_once('\n').ok_or("the SVG has no opening tag")?;
         writeln!(out, "{opening}\n<rect width=\"{width}\" height=\"{height}\" fill=\"white\"/>")?;
         write!(out, "<image x=\"{LEFT}\" y=\"{top}\" width=\"{SIDE}\" height=\"{SIDE}\" ")?;
-        write!(out, "style=\"image-rendering:pixelated\" xmlns:xlink=\"http://www.w3.org/1999/xlink\" ")?;
+        write!(out, "image-rendering=\"optimizeSpeed\" xmlns:xlink=\"http://www.w3.org/1999/xlink\" ")?;
         Ok(write!(out, "xlink:href=\"data:image/png;base64,{}\"/>\n{rest}", BASE64_STANDARD.encode(bitmap))?)
     }
 

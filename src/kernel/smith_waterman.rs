@@ -80,6 +80,14 @@ impl<'a> SmithWaterman<'a> {
         Ok(scores)
     }
 
+    /// The score of each pair, computed on this thread.
+    pub(super) fn on_this_thread(level: Level, scoring: &'a Scoring, pairs: &[Pair<'a>]) -> Vec<i32> {
+        let (kernel, order) = Self::new(scoring, pairs);
+        let mut scores = vec![0; pairs.len()];
+        order.into_iter().zip(kernel.cpu(level, &(0..pairs.len()))).for_each(|(i, s)| scores[i] = s.score);
+        scores
+    }
+
     pub(super) fn shader(scoring: &Scoring, capabilities: &Capabilities) -> Shader {
         Variant::new(&Model::exact(scoring), capabilities, false).shader(NAME)
     }

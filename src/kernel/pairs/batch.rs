@@ -6,13 +6,16 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::{LONGEST_WHOLE, Pair, Task, batch_gpu, cells};
-use crate::align::Aligner;
+use crate::align::{Aligner, Mode};
 use crate::engine::{Cost, Kernel, Sample, split_range};
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::hit::Alignment;
+use crate::kernel::smith_waterman::{self, SmithWaterman};
 
 /// The pairs in each piece that the CPU aligns again, to see that the GPU's paths are the best.
 const SAMPLE: usize = 16;
+/// So many targets of one query can fill a vector.
+const MANY_TARGETS: usize = 32;
 
 pub struct Batch<'a> {
     task: Task<'a>,
@@ -28,6 +31,14 @@ impl<'a> Batch<'a> {
 
     pub fn inputs(&self) -> impl Iterator<Item = Range<usize>> {
         [0..self.gpu_pairs, self.gpu_pairs..self.pairs.len()].into_iter().filter(|pairs| !pairs.is_empty())
+    }
+
+    /// Local scores as a search finds them, with a target in each 8-bit lane.
+    fn local_scores(&self, level: Level, pairs: &[Pair]) -> impl Iterator<Item = Alignment> {
+        let pairs: Vec<_> =
+            pairs.iter().map(|&[query, target]| smith_waterman::Pair { query, target }).collect();
+        let scores = SmithWaterman::on_this_thread(level, self.task.scoring, &pairs);
+        scores.into_iter().map(|score| Alignment { score, ..Alignment::default() })
     }
 }
 
@@ -57,6 +68,11 @@ impl Kernel for Batch<'_> {
         let Task { scoring, mode, needs_paths } = self.task;
         let mut alignments = Vec::with_capacity(input.len());
         for same_query in self.pairs[input.clone()].chunk_by(|a, b| std::ptr::eq(a[0], b[0])) {
+            let is_search = mode == Mode::Local && !needs_paths && same_query.len() >= MANY_TARGETS;
+            if is_search && same_query[0][0].len() <= LONGEST_WHOLE {
+                alignments.extend(self.local_scores(level, same_query));
+                continue;
+            }
             let mut aligner = None;
             alignments.extend(same_query.iter().map(|&[query, target]| {
                 if query.len() > LONGEST_WHOLE && !target.is_empty() {

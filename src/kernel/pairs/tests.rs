@@ -25,6 +25,20 @@ proptest! {
     }
 
     #[test]
+    fn scores_alone_are_the_same(seed: u64) {
+        let mut case = Case::new(seed, [2, 100], [80, 80]);
+        case.queries.push(Vec::new());
+        case.targets.push(Vec::new());
+        let pairs: Vec<Pair> = case.pairs().map(Into::into).collect();
+        for mode in MODES {
+            let batch = Batch::new(Task { scoring: &case.scoring, mode, needs_paths: false }, pairs.clone());
+            for (alignment, [query, target]) in batch.cpu(levels()[1], &(0..pairs.len())).iter().zip(&pairs) {
+                prop_assert_eq!(alignment.score, case.alignment(mode, query, target).score);
+            }
+        }
+    }
+
+    #[test]
     fn a_gpu_sweeps_a_long_pair_as_the_cpu_does(seed: u64, parts in 2..9usize) {
         let case = Case::new(seed, [1, 1], [3000, 1500]);
         let (scoring, level) = (&case.scoring, levels()[1]);
