@@ -86,7 +86,7 @@ impl Args {
             Molecule::Nucleotide => Ok(Options::Matches { min_length, unique }),
             Molecule::Protein => {
                 let matrix = Matrix::open(self.matrix.as_deref().unwrap_or(Path::new("BLOSUM62")))?;
-                Ok(Options::Windows { matrix, window, threshold })
+                Ok(Options::Windows { matrix: matrix.into(), window, threshold })
             }
         }
     }

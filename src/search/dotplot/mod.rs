@@ -39,7 +39,7 @@ pub enum Options {
     /// The middle of a pair of windows that scores well without gaps.
     Windows {
         /// The scores of the residues.
-        matrix: Matrix,
+        matrix: Box<Matrix>,
         /// The residues in a window.
         window: Option<usize>,
         /// The lowest score.
@@ -50,7 +50,7 @@ pub enum Options {
 impl Default for Options {
     /// Windows, scored with BLOSUM62.
     fn default() -> Self {
-        Self::Windows { matrix: crate::Scoring::default().matrix, window: None, threshold: None }
+        Self::Windows { matrix: crate::Scoring::default().matrix.into(), window: None, threshold: None }
     }
 }
 
