@@ -303,6 +303,10 @@ fn bad_input_is_named_and_leaves_earlier_output_whole() {
         (". s.fa".into(), ".: Is a directory"),
         ("p.hmm empty".into(), "empty: the database holds no sequences"),
         ("p.hmm dna.fa".into(), "dna.fa: these are nucleotides, but p.hmm has protein profiles"),
+        (
+            "p.hmm <(echo '>huge'; head -c 10000001 /dev/zero | tr '\\0' M)".into(),
+            "record huge is longer than 10000000",
+        ),
         ("- -".into(), "only one of the two files"),
         ("<(head -n 340 p.hmm) s.fa".into(), "line 340, profile TPR_1: the file ends inside this profile"),
         ("<(gzip < p.hmm | head -c 20000) s.fa".into(), "/dev/fd/"),

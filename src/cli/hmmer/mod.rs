@@ -2,6 +2,7 @@
 
 mod flags;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -81,6 +82,7 @@ impl Job {
             return Err(Error::Options("only one of the two files can be standard input".into()));
         }
         let mut outputs = self.outputs()?;
+        let interleaves = self.files().iter().filter(|(_, path)| is_stream(path)).count() > 1;
         let (profiles, sequences) = hmmer::open(engine, profiles, sequences)?;
         let options = flags.options(self.program);
         let search = Search::new(&profiles, &sequences, &options)?;
@@ -91,7 +93,7 @@ impl Job {
 
         outputs.iter_mut().try_for_each(|(kind, out)| run.write_header(out, *kind)).map_err(Error::Output)?;
         search.run(engine, |results| {
-            engine.timed("writing", || write(&run, &mut outputs, results)).map_err(Error::Output)
+            engine.timed("writing", || write(&run, &mut outputs, interleaves, results)).map_err(Error::Output)
         })?;
         // No file gets its name until all of them are known to be whole.
         let end = |(kind, out): &mut (Kind, Output)| run.write_trailer(out, *kind).and_then(|()| out.flush());
@@ -99,10 +101,9 @@ impl Job {
         outputs.into_iter().try_for_each(|(_, out)| out.finish())
     }
 
-    /// A file that goes to `/dev/null` is not even formatted.
-    fn outputs(&self) -> Result<Vec<(Kind, Output)>> {
-        let Args { profiles, sequences, flags, .. } = &self.args;
-        let inputs = [profiles.as_path(), &Profiles::source(profiles), sequences];
+    /// The files to write. One that goes to `/dev/null` is not even formatted.
+    fn files(&self) -> Vec<(Kind, &Path)> {
+        let flags = &self.args.flags;
         let files = [
             (Kind::Report, flags.report.as_deref().or(Some(Path::new("-")))),
             (Kind::Stockholm, self.stockholm.as_deref()),
@@ -110,21 +111,24 @@ impl Job {
             (Kind::Domains, flags.domtblout.as_deref()),
             (Kind::Pfam, flags.pfamtblout.as_deref()),
         ];
-        let files: Vec<_> = files.into_iter().filter_map(|(kind, path)| Some((kind, path?))).collect();
-        let is_shared = |path: &Path| path == Path::new("-") || path.starts_with("/dev");
-        for (number, &(_, path)) in files.iter().enumerate().filter(|(_, (_, path))| !is_shared(path)) {
-            if files[..number]
-                .iter()
-                .any(|&(_, other)| std::path::absolute(other).ok() == std::path::absolute(path).ok())
-            {
+        let files = files.into_iter().filter_map(|(kind, path)| Some((kind, path?)));
+        files.filter(|&(_, path)| path != Path::new("/dev/null")).collect()
+    }
+
+    fn outputs(&self) -> Result<Vec<(Kind, Output)>> {
+        let Args { profiles, sequences, .. } = &self.args;
+        let inputs = [profiles.as_path(), &Profiles::source(profiles), sequences];
+        let mut taken = HashSet::new();
+        let create = |(kind, path)| {
+            if !is_stream(path) && !taken.insert(std::path::absolute(path).unwrap_or_default()) {
                 return Err(Error::input(
                     path.display(),
                     "two outputs would replace each other; choose another name",
                 ));
             }
-        }
-        let wanted = files.into_iter().filter(|&(_, path)| path != Path::new("/dev/null"));
-        wanted.map(|(kind, path)| Ok((kind, Output::create(Some(path), &inputs)?))).collect()
+            Ok((kind, Output::create(Some(path), &inputs)?))
+        };
+        self.files().into_iter().map(create).collect()
     }
 
     fn describe(&self, profiles: &Profiles, sequences: &Database, options: &Options) -> Run {
@@ -156,14 +160,36 @@ impl Job {
     }
 }
 
-/// Makes the text on all cores. Each file is flushed in turn, since two may share a pipe.
-fn write(run: &Run, outputs: &mut [(Kind, Output)], results: &[QueryResult]) -> std::io::Result<()> {
-    for &mut (kind, ref mut out) in outputs {
-        let texts = results
-            .par_iter()
-            .try_fold(Vec::new, |mut text, result| run.write_query(&mut text, kind, result).map(|()| text));
-        texts.collect::<std::io::Result<Vec<_>>>()?.iter().try_for_each(|text| out.write_all(text))?;
-        out.flush()?;
+/// Makes the text on all cores, and writes it one query after another, since files may share a pipe.
+fn write(
+    run: &Run,
+    outputs: &mut [(Kind, Output)],
+    interleaves: bool,
+    results: &[QueryResult],
+) -> std::io::Result<()> {
+    const QUERIES_AT_ONCE: usize = 4096;
+    let kinds: Vec<_> = outputs.iter().map(|&(kind, _)| kind).collect();
+    let texts = |result| {
+        let text = |&kind| {
+            let mut text = Vec::new();
+            run.write_query(&mut text, kind, result).map(|()| text)
+        };
+        kinds.iter().map(text).collect::<std::io::Result<Vec<_>>>()
+    };
+    for results in results.chunks(QUERIES_AT_ONCE) {
+        for texts in results.par_iter().map(texts).collect::<Vec<_>>() {
+            for (text, (_, out)) in texts?.iter().zip(&mut *outputs) {
+                out.write_all(text)?;
+                if interleaves {
+                    out.flush()?;
+                }
+            }
+        }
     }
     Ok(())
+}
+
+/// Whether output goes to a stream, which others may write to as well.
+fn is_stream(path: &Path) -> bool {
+    path == Path::new("-") || path.starts_with("/dev") && !path.starts_with("/dev/shm")
 }

@@ -42,6 +42,8 @@ use crate::kernel::profile::{Models, plan7, ssv};
 use crate::seq::alphabet::{Molecule, STOP, letter};
 use pipeline::{Found, Pipeline};
 
+/// Past this length an `f32` cannot tell a flanking state's chance of going on from 1.
+const MAX_RESIDUES: usize = 10_000_000;
 /// A batch of profiles has about this many cells, so that a fast GPU spends tens of milliseconds on it.
 const BATCH_CELLS: u64 = 300_000_000_000;
 /// It has enough states to fill its tiles well, and few enough to bound the memory of its tables.
@@ -83,7 +85,8 @@ fn runs(items: Range<usize>, budget: u64, cost: impl Fn(usize) -> u64) -> impl I
 }
 
 impl<'a> Search<'a> {
-    /// Fails if there are no targets, the alphabets differ, or a profile lacks the chosen cut-off.
+    /// Fails if there are no targets, the alphabets differ, a profile lacks the chosen cut-off, or a
+    /// sequence is too long.
     pub fn new(profiles: &'a Profiles, sequences: &'a Database, options: &'a Options) -> Result<Self> {
         match options.queries {
             Queries::Profiles => sequences.require_residues()?,
@@ -98,6 +101,11 @@ impl<'a> Search<'a> {
         {
             let problem = format!("profile {} has no {} line", profile.name().escape_ascii(), cutoff.tag());
             return Err(Error::input(profiles.file(), problem));
+        }
+        if let Some(record) = (0..sequences.len()).find(|&record| sequences.length(record) > MAX_RESIDUES) {
+            let name = sequences.name(record).escape_ascii();
+            let problem = format!("record {name} is longer than {MAX_RESIDUES} residues; cut it into pieces");
+            return Err(Error::input(sequences.file(), problem));
         }
         let search = Self { profiles, sequences, options };
         search.check_alphabet().map(|()| search)
@@ -190,4 +198,20 @@ pub(crate) fn self_test(engine: &Engine) -> Result<()> {
     // Weak filters send many pairs to the later kernels.
     let options = Options { filters: [0.5, 0.05, 1e-9], ..Options::default() };
     Search::new(&profiles, &sequences, &options)?.run(engine, |_| Ok(()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{Device, EngineOptions, Verify};
+
+    #[test]
+    fn the_self_test_runs_every_kernel() {
+        if !crate::engine::testing::gpus().is_empty() {
+            let engine =
+                Engine::new(EngineOptions { device: Device::Gpu, verify: Verify::All, ..Default::default() });
+            self_test(&engine).unwrap();
+            assert_eq!(engine.kernels_run_on_gpus().unwrap(), ["Forward", "MSV", "SSV", "Viterbi"]);
+        }
+    }
 }
