@@ -57,7 +57,9 @@ def fasta(records: Iterable[Record]) -> bytes:
 
 
 def swiss_prot() -> Iterable[Record]:
-    dump = "blastdbcmd -db usr/share/metastudent-data/dataset_201401/$o/goasp.fasta -entry all -outfmt '%t\t%s'"
+    dump = (
+        "blastdbcmd -db usr/share/metastudent-data/dataset_201401/$o/goasp.fasta -entry all -outfmt '%t\t%s'"
+    )
     records: dict[bytes, bytes] = {}
     for line in from_debian("metastudent-data", f"for o in BPO MFO CCO; do {dump}; done").splitlines():
         title, sequence = line.split(b"\t")
@@ -66,7 +68,9 @@ def swiss_prot() -> Iterable[Record]:
 
 
 def primate(species: bytes) -> Iterator[Record]:
-    for line in gzip.decompress(from_debian("maffilter-examples", f"cat usr/share/doc/{PRIMATES}")).splitlines():
+    for line in gzip.decompress(
+        from_debian("maffilter-examples", f"cat usr/share/doc/{PRIMATES}")
+    ).splitlines():
         if line.startswith(b"s " + species) and int((row := line.split())[3]) >= 200:
             yield b":".join(row[1:5]), row[6].replace(b"-", b"")
 

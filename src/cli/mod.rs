@@ -6,6 +6,7 @@ mod engine;
 mod hmmer;
 mod index;
 mod inputs;
+mod install;
 mod merge;
 mod mummer;
 mod output;
@@ -43,6 +44,8 @@ enum Command {
     Hmmer(hmmer::Command),
     #[command(flatten)]
     Mummer(mummer::Command),
+    #[command(flatten)]
+    Install(install::Command),
 }
 
 impl Command {
@@ -52,6 +55,7 @@ impl Command {
             Self::Blast(command) => command.run(),
             Self::Pairs(command) => command.run(),
             Self::Merge(args) => args.run(),
+            Self::Install(command) => command.run(),
             Self::Devices(args) => args.run(),
             Self::Index(args) => args.run(),
             Self::Hmmer(command) => command.run(),
