@@ -85,7 +85,9 @@ def mutated_copy(source: Path, number: int) -> bytes:
         drawn = random.randint(0, 5, len(original), np.uint8) == 0
         residues[drawn] = original[random.randint(0, len(original), int(drawn.sum()))]
     parts = np.split(residues, np.cumsum([len(sequence) for _, sequence in records])[:-1])
-    return fasta((b"%s_%d" % (name, number), part.tobytes()) for (name, _), part in zip(records, parts))
+    return fasta(
+        (b"%s_%d" % (name, number), part.tobytes()) for (name, _), part in zip(records, parts, strict=True)
+    )
 
 
 def reads(genome: Path, count: int) -> Iterator[bytes]:

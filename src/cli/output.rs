@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use same_file::Handle;
 use tempfile::TempPath;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -24,9 +25,14 @@ impl Output {
         let Some(path) = path.filter(|&path| path != Path::new("-")) else {
             return Ok(Self::new(io::stdout(), None));
         };
-        let is_input =
-            |input: &&Path| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false);
-        if path.is_file() && inputs.iter().any(is_input) {
+        let handle = |path: &Path| match path.to_str() {
+            Some("-") => Handle::stdin().ok(),
+            // Opening a pipe would wait for its writer.
+            _ => path.is_file().then(|| Handle::from_path(path).ok()).flatten(),
+        };
+        if handle(path)
+            .is_some_and(|output| inputs.iter().any(|input| handle(input).as_ref() == Some(&output)))
+        {
             return Err(Error::input(
                 path.display(),
                 "the output would replace an input; choose another name",

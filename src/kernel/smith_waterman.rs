@@ -164,6 +164,8 @@ impl<'a> SmithWaterman<'a> {
 impl Kernel for SmithWaterman<'_> {
     type Input = Range<usize>;
     type Output = Vec<Scored>;
+    /// The CPU has this kernel's results to align next.
+    const HELP_RATIO: u64 = 2;
 
     fn name(&self) -> &'static str {
         NAME

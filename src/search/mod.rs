@@ -11,5 +11,7 @@ use crate::error::Result;
 
 /// Runs every kernel on a small input.
 pub fn self_test(engine: &Engine) -> Result<()> {
-    [sequences::self_test, pairwise::self_test, mummer::self_test].iter().try_for_each(|test| test(engine))
+    [sequences::self_test, pairwise::self_test, hmmer::self_test, mummer::self_test]
+        .iter()
+        .try_for_each(|test| test(engine))
 }
