@@ -19,7 +19,6 @@ struct Params {
     offset: i32,
     // Scores from here up may be inexact, and are reported whatever the cut-off.
     limit: i32,
-    one: f32,
 }
 
 // Some consecutive tiles against one slice for each group.
@@ -90,9 +89,10 @@ fn quad_scores(columns: vec4<u32>, quad: u32) -> array<vec4<u32>, 4> {
     return array(profile[at.x], profile[at.y], profile[at.z], profile[at.w]);
 }
 
-// smith_waterman.wgsl shows every cell. A second use of its inner maximum does what `apart` does.
+// smith_waterman.wgsl shows every cell. NVIDIA's compiler merges a maximum of a maximum into a
+// slow instruction unless the inner one has a second use, so `best` takes that one.
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
-    best = apart(higher(best, higher(paired, f)), params.one);
+    best = higher(best, higher(paired, f));
 }
 
 fn report(query: u32, place: u32, length_class: u32, value: i32) {
@@ -136,9 +136,8 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
             values[i] = keep(from_bits(select(above.a[i], next_border.a[i], lane == 0u)), continues);
             values[i + 4u] = keep(from_bits(select(above.b[i], next_border.b[i], lane == 0u)), continues);
 #end
-            // Every lane loads for the next step, without a branch, while this one computes.
+            // The next step's word loads while this one computes.
             next_word = words[my_words + min(step + 1u, job.steps - 1u) * GROUPS] * u32(step + 1u < job.steps);
-            next_border = border[my_border + min(time + 1u, job.steps - 1u) * read_stride];
 
             // A target's last word ends in separators, which leaves the last value free to carry
             // the best of the rows above.
@@ -157,6 +156,8 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
             edge.a[i] = to_bits(values[i]);
             edge.b[i] = to_bits(values[i + 4u]);
 #end
+            // Every lane loads it, which costs less than a branch.
+            next_border = border[my_border + min(time + 1u, job.steps - 1u) * read_stride];
             if step < border_writes { border[my_border + step * GROUPS] = edge; }
             if ends && reports {
                 let length_class = ((word >> 21u) & 7u) | ((word >> 26u) & 56u);

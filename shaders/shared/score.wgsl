@@ -18,9 +18,6 @@ fn higher(a: Score, b: Score) -> Score { return bitcast<u32>(max(bitcast<vec2<f1
 fn lower(a: Score, b: Score) -> Score { return bitcast<u32>(min(bitcast<vec2<f16>>(a), bitcast<vec2<f16>>(b))); }
 // From 0 or 1 for each half, a mask for `keep`.
 fn mask_of(halves: vec2<i32>) -> Score { return step_of(halves) * 0xffffu; }
-// NVIDIA's compiler turns a maximum of a maximum into an instruction that takes one half at a
-// time. Multiplying by a 1 that it cannot see keeps them apart; the bits are a normal f32's too.
-fn apart(score: Score, one: f32) -> Score { return bitcast<u32>(bitcast<f32>(score) * one); }
 #else
 alias Score = i32;
 const HALVES = 1u;
@@ -32,7 +29,6 @@ fn halves_of(score: Score) -> vec2<i32> { return vec2(score); }
 fn higher(a: Score, b: Score) -> Score { return max(a, b); }
 fn lower(a: Score, b: Score) -> Score { return min(a, b); }
 fn mask_of(halves: vec2<i32>) -> Score { return -halves.x; }
-fn apart(score: Score, one: f32) -> Score { return score; }
 #end
 
 fn splat(value: i32) -> Score { return step_of(vec2(value)); }

@@ -15,17 +15,17 @@ use crate::gpu::{Fault, Session};
 /// CPU pieces are short, so that checks and earlier batches never wait long for a thread.
 const CPU_PIECE: std::ops::RangeInclusive<Cost> = 500_000..=40_000_000;
 /// Under `auto`, a run that all cores finish within this many nanoseconds is not worth a dispatch.
-const ROUND_TRIP: Cost = 2_000_000;
+const ROUND_TRIP: Cost = 8_000_000;
 
-/// Counts, for each batch, the runs that wait for a GPU.
+/// A line in which earlier batches come first. It counts the places that each batch holds.
 #[derive(Default)]
 pub(super) struct Turns(Mutex<BTreeMap<usize, usize>>);
 
-/// A place in the line for the GPUs.
-struct Turn<'a>(&'a Turns, usize);
+/// A place in a line.
+pub(super) struct Turn<'a>(&'a Turns, usize);
 
 impl Turns {
-    fn join(&self, batch: usize) -> Turn<'_> {
+    pub fn join(&self, batch: usize) -> Turn<'_> {
         *self.0.lock().unwrap().entry(batch).or_default() += 1;
         Turn(self, batch)
     }
@@ -174,7 +174,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
             }
             ready = true;
             gpu_cores += worker.worth_in_cores(kernel.name());
-            let turn = self.turn.get_or_insert_with(|| engine.turns.join(self.pass.batch));
+            let turn = self.turn.get_or_insert_with(|| engine.waiting_for_gpus.join(self.pass.batch));
             // Work that waits to be checked holds memory, so it holds the GPUs back too.
             let may_start = turn.has_come() && self.in_check <= 2 * rayon::current_num_threads();
             let Some(slot) = may_start.then(|| worker.slot(kernel.name(), K::LEADS)).flatten() else {
@@ -202,8 +202,8 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         }
         match engine.options.device {
             Device::Auto if K::INDIVISIBLE => !usable && !is_opening,
-            // A later batch leaves the cores to the checks and last stages of the one before it.
-            Device::Auto if self.turn.as_ref().is_some_and(|turn| !turn.has_come()) => false,
+            // Pieces in the pool would hold up each step of an earlier batch's last stages.
+            Device::Auto if (usable || is_opening) && !self.pass.turn.has_come() => false,
             Device::Auto => gpu_cores < K::HELP_RATIO * rayon::current_num_threads() as u64,
             _ => !usable,
         }

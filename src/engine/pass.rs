@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::dispatch::Dispatch;
+use super::dispatch::{Dispatch, Turn};
 use super::worker::Worker;
 use super::{Engine, Kernel};
 use crate::error::{Error, Result};
@@ -18,6 +18,8 @@ pub struct Pass<'a> {
     pub(super) engine: &'a Engine,
     /// Earlier batches get the GPUs first.
     pub(super) batch: usize,
+    /// Among the batches that are being worked on.
+    pub(super) turn: Turn<'a>,
     /// The workers whose results the batch rests on.
     pub(super) used: Mutex<BTreeSet<usize>>,
     pub(super) runs: AtomicU64,
@@ -34,8 +36,14 @@ impl Engine {
         mut sink: impl FnMut(B, R) -> Result<()>,
     ) -> Result<()> {
         let attempt = |number: usize, batch: &B| {
-            let pass = Pass { engine: self, batch: number, used: Mutex::default(), runs: AtomicU64::new(0) };
-            (work(&pass, batch), pass)
+            let pass = Pass {
+                engine: self,
+                batch: number,
+                turn: self.unfinished.join(number),
+                used: Mutex::default(),
+                runs: AtomicU64::new(0),
+            };
+            (work(&pass, batch), pass.used_workers())
         };
         let mut batches = batches.into_iter().fuse().enumerate();
         std::thread::scope(|scope| {
@@ -43,13 +51,15 @@ impl Engine {
             loop {
                 for (number, batch) in batches.by_ref().take(BATCHES_IN_FLIGHT - in_flight.len()) {
                     let batch = batch?;
-                    in_flight.push_back(scope.spawn(move || (attempt(number, &batch), batch)));
+                    in_flight.push_back(scope.spawn(move || (number, attempt(number, &batch), batch)));
                 }
                 let Some(oldest) = in_flight.pop_front() else { return self.await_workers() };
-                let ((mut result, mut pass), batch) =
+                let (number, (mut result, mut used), batch) =
                     oldest.join().unwrap_or_else(|p| std::panic::resume_unwind(p));
-                while pass.is_tainted() && !(self.verifies_all() && result.is_err()) {
-                    (result, pass) = attempt(pass.batch, &batch);
+                while used.iter().any(|worker| worker.is_distrusted())
+                    && !(self.verifies_all() && result.is_err())
+                {
+                    (result, used) = attempt(number, &batch);
                 }
                 sink(batch, result?)?;
             }
@@ -71,7 +81,7 @@ impl Engine {
     }
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
     pub fn engine(&self) -> &Engine {
         self.engine
     }
@@ -104,11 +114,7 @@ impl Pass<'_> {
         !self.used.lock().unwrap().is_empty()
     }
 
-    fn used_workers(&self) -> Vec<&Worker> {
+    fn used_workers(&self) -> Vec<&'a Worker> {
         self.used.lock().unwrap().iter().map(|&worker| &self.engine.open_workers()[worker]).collect()
-    }
-
-    fn is_tainted(&self) -> bool {
-        self.used_workers().iter().any(|worker| worker.is_distrusted())
     }
 }

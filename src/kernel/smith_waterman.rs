@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::Level;
 
 use super::wavefront::bins::Pool;
-use super::wavefront::gpu::{Job, Launch, Variant};
+use super::wavefront::gpu::{Job, Launch, Variant, admit_words};
 use super::wavefront::slices::{CLASSES, MAX_STEPS, Slices, place, words_of};
 use super::wavefront::{Model, Stretch, simd};
 use crate::align::Aligner;
@@ -202,7 +202,10 @@ impl Kernel for SmithWaterman<'_> {
         let variant = Variant::new(&self.model, &session.capabilities(), false);
         let (mut tiles, width) = (variant.tiles(), variant.width());
         let (mut jobs, mut packings, mut cutoffs, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        let mut words = Vec::with_capacity(pairs.iter().map(|pair| pair.target.len() / 3).sum());
+        // With what packing wastes.
+        let most_words = pairs.iter().map(|pair| pair.target.len() / 2).sum();
+        admit_words(most_words, &session.capabilities())?;
+        let mut words = Vec::with_capacity(most_words);
         for run in by_query(pairs) {
             let band = tiles.add(&[Stretch::whole(run[0].query).rows()], cutoffs.len()).remove(0);
             let mut pool: Pool<usize> =

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub use targets::{Part, Targets};
 
 use super::smith_waterman::SmithWaterman;
-use super::wavefront::gpu::{Job, Launch, RESIDENT_MEMORY, Variant, fits_halves};
+use super::wavefront::gpu::{Job, Launch, RESIDENT_MEMORY, Variant, admit_words, fits_halves};
 use super::wavefront::slices::{CLASSES, TARGET_CUTTING};
 use super::wavefront::{Cutting, Item, Model, Query, Recurrence, Stretch, scalar, simd};
 use crate::db::Database;
@@ -293,6 +293,7 @@ impl<'a> Kernel for Scan<'a> {
         let variant = self.variant(&capabilities);
         let steps = packing.slices.steps();
         let upload = |slices: Range<usize>| {
+            admit_words(slices.len() * steps, &capabilities)?;
             let mut words = Vec::new();
             part.gather(slices, variant.width(), &mut words);
             session.upload(&words)

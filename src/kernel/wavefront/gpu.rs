@@ -33,7 +33,6 @@ struct Params {
     extend: i32,
     offset: i32,
     limit: i32,
-    one: f32,
 }
 
 /// A band of queries against [`Variant::width`] slices.
@@ -75,6 +74,13 @@ pub struct Launch<'a> {
     pub classes: usize,
     /// About how many results to expect.
     pub capacity: usize,
+}
+
+/// Refuses to gather so many words that the launches in flight could not share a tight cap.
+pub fn admit_words(words: usize, capabilities: &Capabilities) -> Result<(), Fault> {
+    let fits =
+        capabilities.memory_bytes >= RESIDENT_MEMORY || 4 * words as u64 <= capabilities.memory_bytes / 30;
+    fits.then_some(()).ok_or(Fault::TooLarge)
 }
 
 /// Whether the values of a sweep of `query` stay within 16-bit halves between two caps.
@@ -157,7 +163,8 @@ impl<'a> Variant<'a> {
         let border_steps =
             launch.jobs.iter().filter(|job| job.tiles > 1).map(|job| job.steps).max().unwrap_or(1);
         let border_bytes = border_steps as usize * self.width() * EDGE_BYTES;
-        let share = if capabilities.memory_bytes < RESIDENT_MEMORY { 27 } else { 12 };
+        let is_tight = capabilities.memory_bytes < RESIDENT_MEMORY;
+        let share = if is_tight { 27 } else { 12 };
         let room = capabilities.binding_bytes.min(capabilities.memory_bytes * share / 32) as usize;
         let workgroups = launch.jobs.len().min(MAX_THREADS / self.threads).min(room / border_bytes);
         let rounds =
@@ -175,10 +182,13 @@ impl<'a> Variant<'a> {
             extend: self.model.gaps.extend,
             offset: self.model.offset(),
             limit: self.limit(),
-            one: 1.0,
         }])?;
         // Few sizes, so that the shared buffer is seldom made again.
-        let border = session.scratch((workgroups * border_bytes).next_power_of_two().min(room))?;
+        let border = session.scratch(if is_tight {
+            room
+        } else {
+            (workgroups * border_bytes).next_power_of_two().min(room)
+        })?;
         let matrix = session.upload(self.model.matrix.as_flattened())?;
         let (rows, jobs) = (session.upload(&launch.tiles.rows)?, session.upload(&launch.jobs)?);
         let cutoffs = session.upload(launch.cutoffs)?;
@@ -207,7 +217,7 @@ mod tests {
                 assert_portable(&shader, &capabilities);
                 assert_same_layout!(
                     &shader,
-                    Params { jobs, quota, border_steps, classes, open, extend, offset, limit, one }
+                    Params { jobs, quota, border_steps, classes, open, extend, offset, limit }
                 );
                 assert_same_layout!(&shader, Job { first_tile, tiles, first_slice, first_word, steps });
                 assert_same_layout!(&shader, Rows { codes, continues, counts, query });

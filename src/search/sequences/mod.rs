@@ -16,6 +16,7 @@
 //! # Ok::<(), seqwave::Error>(())
 //! ```
 
+mod batches;
 mod frames;
 mod loci;
 mod options;
@@ -29,19 +30,13 @@ pub(crate) use self_test::self_test;
 
 use crate::align;
 use crate::db::Database;
-use crate::engine::{Engine, Pass, split_range};
+use crate::engine::{Engine, Pass};
 use crate::error::{Error, Result};
 use crate::hit::QueryHits;
 use crate::kernel::scan::Targets;
 use crate::kernel::wavefront::Recurrence;
 use crate::score::{DatabaseSize, QueryStatistics, Statistics};
 use frames::Frames;
-
-/// Enough query residues to fill a GPU's tiles, and few enough to bound the memory of their hits.
-const BATCH_ROWS: std::ops::RangeInclusive<u64> = 44_000..=128_000;
-/// Against a small database batches grow to this many cells, so that their overhead stays small.
-const BATCH_CELLS: u64 = 400_000_000_000;
-const BATCH_QUERIES: u64 = 1024;
 
 /// Finds exactly the hits that a Smith-Waterman alignment of every query with every target gives.
 /// `sink` gets the results of a few queries at a time, all in the order of `queries`.
@@ -155,15 +150,7 @@ impl Job<'_> {
     }
 
     fn batches(&self) -> impl Iterator<Item = Range<usize>> {
-        let rows = (BATCH_CELLS / self.targets.database.residues().max(1))
-            .clamp(*BATCH_ROWS.start(), *BATCH_ROWS.end());
-        let mut rest = Some(self.selected()).filter(|records| !records.is_empty());
-        std::iter::from_fn(move || {
-            let batch;
-            (batch, rest) =
-                split_range(rest.take()?, rows, |record| self.rows(record).max(rows / BATCH_QUERIES));
-            Some(batch)
-        })
+        batches::cut(self.selected(), |record| self.rows(record), self.targets.database.residues())
     }
 
     fn run(&self, pass: &Pass, records: Range<usize>) -> Result<Vec<QueryHits>> {
