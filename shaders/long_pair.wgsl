@@ -3,7 +3,8 @@
 // A workgroup holds a band of rows, ROWS a lane, and each lane runs one step of 4 columns behind
 // the lane above it. A dispatch is one round: every band goes on by ROUND_STEPS steps. Each band
 // runs so far behind the band above that it reads only what earlier rounds wrote. Lanes keep their
-// state in buffers between rounds, so the wavefront fills and drains only once.
+// state in buffers between rounds, so the wavefront fills and drains only once. What
+// enters and leaves a band in a round waits in workgroup memory, so no step waits for a buffer.
 
 const LAG = ROUND_STEPS + THREADS;
 
@@ -44,22 +45,20 @@ struct Carry {
 @group(0) @binding(8) var<storage, read_write> tiles: array<vec2<i32>>;
 
 var<workgroup> shared_round: u32;
-// The best end in each of the steps' four columns.
+// For each time of the round, what enters the first lane, and later what has left the last.
+var<workgroup> edges: array<Edge, ROUND_STEPS>;
+// The target from the last lane's first step of the round on.
+var<workgroup> words: array<u32, LAG>;
+// The best end in each of the steps' four columns. They take turns at the front.
 var<private> bests: vec4<i32>;
 
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
 #if LOCAL
     // A local alignment ends in a pair of residues. Cells past the sequences' ends score too low.
-    bests[column] = max(bests[column], paired);
+    bests = vec4(bests.yzw, max(bests.x, paired));
 #else
-    bests[column] = max(bests[column], select(0, h, may_end(row, column)));
+    bests = vec4(bests.yzw, max(bests.x, select(0, h, may_end(row, column))));
 #end
-}
-
-fn top_at(step: u32) -> Edge {
-    let first = tops[2u * step];
-    let second = tops[2u * step + 1u];
-    return Edge(vec4(first.xz, second.xz), vec4(first.yw, second.yw));
 }
 
 fn tile_at(row: u32, column: u32) -> u32 {
@@ -85,6 +84,37 @@ fn save_left(row: u32, column: u32) {
 #end
 }
 
+// Fetches a round's input, and saves it if the band is the first of some tiles.
+fn begin_round(band: u32, begin: u32, steps: u32, thread: u32) {
+    let first_row = band * THREADS * ROWS;
+    for (var i = thread; i < ROUND_STEPS; i += THREADS) {
+        let step = begin + i;
+        if step < steps {
+            let first = tops[2u * step];
+            let second = tops[2u * step + 1u];
+            let above = Edge(vec4(first.xz, second.xz), vec4(first.yw, second.yw));
+            edges[i] = above;
+            if first_row % params.tile_rows == 0u { save_top(first_row, 4u * step, above); }
+        }
+    }
+    for (var i = thread; i < LAG; i += THREADS) {
+        words[i] = target_words[min(begin + i - (THREADS - 1u), steps - 1u)];
+    }
+    load_table(thread);
+}
+
+fn end_round(begin: u32, steps: u32, thread: u32) {
+    workgroupBarrier();
+    for (var i = thread; i < ROUND_STEPS; i += THREADS) {
+        let step = begin + i - (THREADS - 1u);
+        if step < steps {
+            let edge = edges[i];
+            tops[2u * step] = vec4(edge.a.x, edge.b.x, edge.a.y, edge.b.y);
+            tops[2u * step + 1u] = vec4(edge.a.z, edge.b.z, edge.a.w, edge.b.w);
+        }
+    }
+}
+
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     let thread = thread_of(invocation);
@@ -93,20 +123,20 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
         rounds[workgroup.x] += 1u;
     }
     let band = params.first_band + workgroup.x;
-    let begin = i32(workgroupUniformLoad(&shared_round) * ROUND_STEPS - band * LAG);
+    // The first lane's step at the round's first time. Steps before the first wrap around.
+    let begin = workgroupUniformLoad(&shared_round) * ROUND_STEPS - band * LAG;
     let steps = (params.columns + 3u) / 4u;
-    let first_time = max(begin, 0);
-    let end_time = min(begin + i32(ROUND_STEPS), i32(steps + THREADS - 1u));
-    if first_time >= end_time { return; }
+    if begin + ROUND_STEPS - 1u >= steps + LAG - 2u { return; }
 
-    load_table(thread);
     let lane = band * THREADS + thread;
     let first_row = lane * ROWS;
-    var carry = carries[lane];
-    corner = carry.corner;
+    var edge = carries[lane].edge;
+    var best_score = carries[lane].score;
+    var best_columns = carries[lane].columns;
+    corner = carries[lane].corner;
     set_ends(first_row, params.rows);
 #unroll quad QUADS
-    set_rows(quad, query_words[lane * QUADS + quad]);
+    row_places[quad] = places_of(codes_of(query_words[lane * QUADS + quad]));
 #unroll pair 2
     const row = 4u * quad + 2u * pair;
     let both = lefts[(first_row + row) / 2u];
@@ -116,54 +146,34 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     left_e[row + 1u] = both.w;
 #end
 #end
+    begin_round(band, begin, steps, thread);
 
-    // Wraps around before the lane's first step.
-    var step = u32(first_time) - thread;
     let my_steps = select(0u, steps, first_row < params.rows);
-    let begins_tiles = first_row % params.tile_rows == 0u;
     let tile_steps = params.tile_columns / 4u;
-    var next_tile = (u32(max(i32(step), 0)) + tile_steps - 1u) / tile_steps * tile_steps;
-    var next_word = 0u;
-    var next_top = Edge();
-    if step < steps {
-        next_word = target_words[step];
-        if thread == 0u { next_top = top_at(step); }
-    }
-
-    for (var time = first_time; time < end_time; time++) {
-        let word = next_word;
-        var above = from_previous_lane(thread, carry.edge);
-        if thread == 0u { above = next_top; }
-        // Loads for the next step overlap with this one's arithmetic.
-        if step + 1u < steps {
-            next_word = target_words[step + 1u];
-            if thread == 0u { next_top = top_at(step + 1u); }
+    var next_tile = (u32(max(i32(begin - thread), 0)) + tile_steps - 1u) / tile_steps * tile_steps;
+    for (var time = 0u; time < ROUND_STEPS; time++) {
+        let step = begin + time - thread;
+        let codes = codes_of(words[time + THREADS - 1u - thread]);
+        let top = edges[time];
+        let passed = from_previous_lane(thread, edge);
+        let above = Edge(select(passed.a, top.a, thread == 0u), select(passed.b, top.b, thread == 0u));
+        if step == next_tile && step < my_steps {
+            save_left(first_row, 4u * step);
+            next_tile += tile_steps;
         }
         if step < my_steps {
-            if begins_tiles { save_top(first_row, 4u * step, above); }
-            if step == next_tile {
-                save_left(first_row, 4u * step);
-                next_tile += tile_steps;
-            }
             set_step(step, params.columns);
-            carry.edge = edge_of(sweep(values_of(above), codes_of(word), false));
-            if thread == THREADS - 1u {
-                let edge = carry.edge;
-                tops[2u * step] = vec4(edge.a.x, edge.b.x, edge.a.y, edge.b.y);
-                tops[2u * step + 1u] = vec4(edge.a.z, edge.b.z, edge.a.w, edge.b.w);
-            }
+            edge = edge_of(sweep(values_of(above), codes, false));
             let score = max(max(bests.x, bests.y), max(bests.z, bests.w));
-            if score > carry.score {
-                let column = select(select(select(4u, 3u, bests.z == score), 2u, bests.y == score), 1u, bests.x == score);
-                carry.columns = 4u * step + column;
-                carry.score = score;
-            }
+            let column = select(select(select(4u, 3u, bests.z == score), 2u, bests.y == score), 1u, bests.x == score);
+            best_columns = select(best_columns, 4u * step + column, score > best_score);
+            best_score = max(best_score, score);
         }
-        step++;
+        if thread == THREADS - 1u { edges[time] = edge; }
     }
 
-    carry.corner = corner;
-    carries[lane] = carry;
+    end_round(begin, steps, thread);
+    carries[lane] = Carry(edge, corner, min(first_row + ROWS, params.rows), best_columns, best_score);
 #unroll quad QUADS
 #unroll pair 2
     const row = 4u * quad + 2u * pair;

@@ -64,9 +64,10 @@ fn push_sign(word: u32, value: i32) -> u32 {
 }
 
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
-    let sources = push_sign(push_sign(bits[row / 2u], paired - h), f - h);
+    if row % 2u == 0u && column == 0u { bits = bits.yzwx; }
+    let sources = push_sign(push_sign(bits.w, paired - h), f - h);
     let to_beat = opened + params.extend;
-    bits[row / 2u] = push_sign(push_sign(sources, to_beat - e), to_beat - f);
+    bits.w = push_sign(push_sign(sources, to_beat - e), to_beat - f);
     best_key = max(best_key, select(0, h * 32 + i32(31u - 8u * column - row), may_end(row, column)));
 }
 
@@ -114,7 +115,7 @@ fn sweep_tile(job: Job, tile: u32, times: u32, thread: u32, best_before: End) ->
 #unroll quad QUADS
     var word = 0u;
     if first_row + 4u * quad < job.rows { word = words[job.first_word + first_row / 4u + quad]; }
-    set_rows(quad, word);
+    row_places[quad] = places_of(codes_of(word));
 #unroll i 4
     const row = 4u * quad + i;
     left_h[row] = border(job, first_row + row + 1u);

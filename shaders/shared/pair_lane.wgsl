@@ -1,5 +1,7 @@
 // A lane's rows of one pair, for smith_waterman.wgsl. No two lanes hold the same rows, so they
 // look scores up in the matrix instead of a profile. The shader binds `params` and `matrix`.
+//
+// Private state is indexed only by constants, never by an argument, so that it stays in registers.
 
 const ROWS = 4u * QUADS;
 
@@ -11,7 +13,7 @@ const CORNER = 8u;
 
 var<workgroup> table: array<i32, 16u * 72u>;
 // Where each row's scores begin in `table`.
-var<private> row_places: array<u32, ROWS>;
+var<private> row_places: array<vec4<u32>, QUADS>;
 // One bit for each row in which an alignment may end: in most columns, in the last column, and in
 // each column of the present step.
 var<private> inner_ends: u32;
@@ -19,8 +21,12 @@ var<private> final_ends: u32;
 var<private> step_ends: vec4<u32>;
 
 // With this spacing the 16 pairs of A, C, G and T are in different banks.
+fn places_of(codes: vec4<u32>) -> vec4<u32> {
+    return (codes >> vec4(1u)) * 72u + (codes & vec4(1u)) * 32u;
+}
+
 fn row_place(code: u32) -> u32 {
-    return (code >> 1u) * 72u + (code & 1u) * 32u;
+    return places_of(vec4(code)).x;
 }
 
 fn codes_of(word: u32) -> vec4<u32> {
@@ -32,13 +38,6 @@ fn load_table(thread: u32) {
         table[row_place(i / 32u) + i % 32u] = max(matrix[i], FLOOR);
     }
     workgroupBarrier();
-}
-
-fn set_rows(quad: u32, word: u32) {
-    let codes = codes_of(word);
-#unroll i 4
-    row_places[4u * quad + i] = row_place(codes[i]);
-#end
 }
 
 // The lane's rows begin at `first`, of `rows` in all.
@@ -59,17 +58,25 @@ fn set_step(step: u32, columns: u32) {
 }
 
 fn may_end(row: u32, column: u32) -> bool {
-    return (step_ends[column] & (1u << row)) != 0u;
+    let rows = select(step_ends.xy, step_ends.zw, column >= 2u);
+    return (select(rows.x, rows.y, column % 2u == 1u) & (1u << row)) != 0u;
+}
+
+fn look_up(at: vec4<u32>) -> vec4<u32> {
+    return bitcast<vec4<u32>>(vec4(table[at.x], table[at.y], table[at.z], table[at.w]));
 }
 
 fn quad_scores(columns: vec4<u32>, quad: u32) -> array<vec4<u32>, 4> {
-    var scores: array<vec4<u32>, 4>;
-#unroll column 4
-#unroll i 4
-    scores[column][i] = to_bits(table[row_places[4u * quad + i] + columns[column]]);
+    var places = vec4(0u);
+#unroll each QUADS
+    places = select(places, row_places[each], each == quad);
 #end
-#end
-    return scores;
+    return array(
+        look_up(places + columns.x),
+        look_up(places + columns.y),
+        look_up(places + columns.z),
+        look_up(places + columns.w),
+    );
 }
 
 // The values that `sweep` takes, from those that lanes pass on, and back.

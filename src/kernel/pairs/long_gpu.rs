@@ -10,13 +10,17 @@ use super::long::{LongSweep, SAMPLED_TILES};
 use super::{end_bits, upload_matrix};
 use crate::align::block::{Edge, End, Ends, Side};
 use crate::align::grid::{Grid, Tile};
+use crate::align::tiled::UNIT;
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
 pub const NAME: &str = "long-pair";
 /// Small workgroups spread evenly over a GPU while the wavefront fills and drains.
 const THREADS: usize = 64;
 const LANE_ROWS: usize = 16;
-const ROUND_STEPS: usize = 256;
+/// The rows of a workgroup. Tiles begin where bands do.
+pub const BAND_ROWS: usize = THREADS * LANE_ROWS;
+const _: () = assert!(UNIT.is_multiple_of(BAND_ROWS));
+const ROUND_STEPS: usize = 128;
 /// The steps by which a band runs behind the one above it.
 const LAG: usize = ROUND_STEPS + THREADS;
 /// The time for which rounds are submitted at once.
@@ -86,7 +90,7 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     let &LongSweep { scoring, block, tiling, .. } = sweep;
     let (rows, columns) = (block.query.len(), block.target.len());
     let schedule =
-        Schedule { bands: rows.div_ceil(THREADS * LANE_ROWS), band_steps: columns.div_ceil(4) + THREADS - 1 };
+        Schedule { bands: rows.div_ceil(BAND_ROWS), band_steps: columns.div_ceil(4) + THREADS - 1 };
     let (lanes, (down, across)) = (schedule.bands * THREADS, tiling.counts(block));
     let tiles = session.zeroed(down * across * tile_edges(sweep) * size_of::<Edge>())?;
 
@@ -101,7 +105,6 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     let (target, tops) = upload(block.target, block.top, columns.next_multiple_of(4))?;
     let carry = |lane: usize| Carry {
         corner: (lane * LANE_ROWS).min(rows).checked_sub(1).map_or(block.corner, |row| block.left.at(row).h),
-        rows: rows.min((lane + 1) * LANE_ROWS) as u32,
         ..Carry::zeroed()
     };
     let carries = session.upload(&(0..lanes).map(carry).collect::<Vec<_>>())?;

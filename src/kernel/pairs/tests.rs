@@ -44,11 +44,13 @@ proptest! {
         let (scoring, level) = (&case.scoring, levels()[1]);
         let (query, target) = case.pairs().next().unwrap();
         for (mode, gpu) in MODES.into_iter().zip(gpus()) {
+            let is_first = std::cell::Cell::new(true);
             let sweep = |block: &Block, tiling: Tiling, keeps_tiles| {
-                let kernel = LongSweep { scoring, block, tiling, keeps_tiles, progress: &|_| {} };
-                if block.cells() * 32 < cells([query, target]) {
-                    return Ok(kernel.cpu(level, &()));
+                if !is_first.replace(false) && block.query.len() <= long_gpu::BAND_ROWS {
+                    return Ok(Grid::sweep(level, scoring, block, tiling, keeps_tiles, &|_| {}));
                 }
+                let tiling = Tiling { rows: long_gpu::BAND_ROWS, ..tiling };
+                let kernel = LongSweep { scoring, block, tiling, keeps_tiles, progress: &|_| {} };
                 let grid = kernel.gpu(&mut Session::new(gpu), &()).unwrap();
                 let ours = Grid::sweep(level, scoring, block, tiling, true, &|_| {}).unwrap();
                 let theirs = grid.as_ref().unwrap();
