@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::score::Scoring;
+use crate::score::{Adjustment, Scoring};
 use crate::seq::alphabet::code;
 
 /// Stands in a row of an alignment where the other sequence has a residue and this one has none.
@@ -51,6 +51,8 @@ pub struct Hit {
     pub significance: Option<Significance>,
     /// `None` if the search was told that only scores are needed.
     pub alignment: Option<Alignment>,
+    /// `None` if the matrix was used as it is.
+    pub adjustment: Option<Adjustment>,
 }
 
 /// The hits of one query, best first. Hits in one target stay together.

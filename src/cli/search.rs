@@ -1,18 +1,21 @@
 //! `seqwave search`
 
+use std::fmt::Debug;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::engine::EngineArgs;
-use super::inputs::open_pair;
+use super::inputs::{self, open_pair};
+use super::merge::ShardArgs;
 use super::output::Output;
 use super::scoring::ScoringArgs;
 use crate::db::{Database, FinalStop};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::format::pairwise::Pairwise;
 use crate::format::tabular::Tabular;
 use crate::format::{Context, Format};
-use crate::search::sequences::{Comparison, Filter, Options, search};
+use crate::search::sequences::{Comparison, Composition, Filter, Options, Seg, search};
 use crate::seq::alphabet::Molecule;
 use crate::seq::translation::GeneticCode;
 
@@ -25,13 +28,15 @@ use crate::seq::translation::GeneticCode;
 pub struct Args {
     /// FASTA or FASTQ, plain or compressed; - is standard input
     query: PathBuf,
-    /// The same, or a file made by `seqwave index`
+    /// The same, or a database made by `seqwave index` or makeblastdb
     db: PathBuf,
     /// Write here instead of to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
     job: JobArgs,
+    #[command(flatten)]
+    shard: ShardArgs,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -57,6 +62,15 @@ struct JobArgs {
     /// How pairs are ruled out before they are scored
     #[arg(long, value_enum, default_value_t)]
     filter: Filter,
+    /// Correct the scores of two proteins for their compositions, as blastp does
+    #[arg(long, value_enum, default_value_t, value_name = "HOW")]
+    composition: Composition,
+    /// Hide the stretches of low complexity in the queries' proteins, by SEG
+    #[arg(long)]
+    mask: bool,
+    /// The most alignments to report for each target [default: 1 for two proteins, or else all]
+    #[arg(long, value_name = "N")]
+    max_alignments: Option<NonZeroUsize>,
     /// What the queries are [default: judged from their letters]
     #[arg(long, value_enum, value_name = "TYPE")]
     query_type: Option<Molecule>,
@@ -92,7 +106,7 @@ fn parse_genetic_code(text: &str) -> Result<GeneticCode, &'static str> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let format = self.job.format()?;
-        let mut out = Output::create(self.output.as_deref(), &[&self.query, &self.db])?;
+        let out = inputs::output(self.output.as_deref(), &self.query, &self.db)?;
         self.engine.run(|engine| {
             let (queries, targets) = open_pair(engine, [&self.query, &self.db], FinalStop::Drop)?;
             let options = Options { alignments: format.needs_alignments(), ..self.job.options(&queries, &targets)? };
@@ -100,10 +114,33 @@ impl Args {
                 log::warn!("no statistics are known for this scoring: hits are ranked by score, and --evalue has no effect");
             }
             let context = Context { queries: &queries, targets: &targets, scoring: &options.scoring };
-            search(engine, &queries, &targets, &options, |results| format.write(&mut out, context, results))?;
-            out.finish()
+            report(engine, context, &options, &*format, (self.shard, &self.job), out)
         })
     }
+}
+
+/// Searches, and prints a shard's share of the report. `flags` are all that decide the output.
+pub fn report(
+    engine: &Engine,
+    context: Context,
+    options: &Options,
+    format: &dyn Format,
+    (shard_args, flags): (ShardArgs, &dyn Debug),
+    mut out: Output,
+) -> Result<()> {
+    let (Context { queries, targets, scoring }, shard) = (context, shard_args.shard());
+    shard_args
+        .mark(&mut out, || format!("{flags:?} {scoring:?} {} {}", queries.digest(), targets.digest()))?;
+    let share = shard.share(queries.len(), |query| queries.length(query));
+    if shard.is_first() {
+        format.write_header(&mut out, context).map_err(Error::Output)?;
+    }
+    let options = Options { queries: Some(share), ..options.clone() };
+    search(engine, queries, targets, &options, |results| format.write(&mut out, context, results))?;
+    if shard.is_last() {
+        format.write_trailer(&mut out, context).map_err(Error::Output)?;
+    }
+    out.finish()
 }
 
 impl JobArgs {
@@ -127,6 +164,10 @@ impl JobArgs {
             evalue: self.evalue,
             max_hits: self.max_hits.get(),
             filter: self.filter,
+            composition: self.composition,
+            mask: self.mask.then(Seg::default),
+            max_alignments: self.max_alignments.map(NonZeroUsize::get),
+            parts_regions: self.max_alignments.is_some_and(|most| most.get() > 1),
             reciprocal: self.reciprocal,
             database_size: self.db_size,
             ..Options::default()

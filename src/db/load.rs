@@ -11,12 +11,12 @@ use crate::error::{Error, Result};
 use crate::seq::{Block, Blocks, Input, alphabet};
 
 /// Enough residues for one query to fill a large GPU, and far under WebGPU's smallest binding.
-const CHUNK_BYTES: usize = 32 << 20;
+pub(super) const CHUNK_BYTES: usize = 32 << 20;
 /// Chunks past this many bytes go to a temporary file.
 const HEAP_BYTES: usize = 768 << 20;
 
 pub(super) fn parse(input: Input) -> Result<Vec<Chunk>> {
-    let store = Store::new(HEAP_BYTES);
+    let store = Store::default();
     let failed = AtomicBool::new(false);
     let mut chunks: Vec<_> = Blocks::new(input, CHUNK_BYTES)
         .take_while(|_| !failed.load(Relaxed))
@@ -46,7 +46,7 @@ pub(super) fn generate(
             bytes = 0;
         }
     }
-    let store = Store::new(HEAP_BYTES);
+    let store = Store::default();
     let chunk = |records: &[usize]| {
         let mut builder = ChunkBuilder::default();
         (records[0]..records[1]).for_each(|record| builder.push(b"", sequence(record)));
@@ -72,6 +72,12 @@ pub(super) struct Store {
     limit: usize,
     used: AtomicUsize,
     spill: Mutex<Option<File>>,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self::new(HEAP_BYTES)
+    }
 }
 
 impl Store {

@@ -1,11 +1,14 @@
 //! Sets of sequences, held in chunks that the CPU and the GPU read as they are.
 
+mod blast;
 mod chunk;
 mod index_file;
 mod load;
 
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
+pub use blast::{BlastDb, Defline};
 pub use chunk::{Chunk, ChunkBuilder, stored_bytes};
 
 use crate::error::{Error, Result};
@@ -27,12 +30,64 @@ pub struct Database {
     chunks: Vec<Chunk>,
     len: usize,
     residues: u64,
+    blast: Option<BlastDb>,
 }
 
 impl Database {
-    /// Opens FASTA, FASTQ (both plain or compressed) or an index. `-` is standard input.
+    /// Opens FASTA, FASTQ (both plain or compressed) or an index. `-` is standard input. If there
+    /// is no such file, it opens the BLAST database of that name, here or in the folders of `BLASTDB`.
     pub fn open(path: impl AsRef<Path>, final_stop: FinalStop) -> Result<Self> {
-        Self::from_input(path.as_ref(), Input::open(path.as_ref())?, final_stop)
+        let path = path.as_ref();
+        match Input::open(path) {
+            Ok(input) => Self::from_input(path, input, final_stop),
+            Err(error) if path.is_file() => Err(error),
+            Err(error) => Self::open_blast(path, final_stop)?.ok_or(error),
+        }
+    }
+
+    /// As `blastp -db` does, prefers a BLAST database to the file that it was made from.
+    pub(crate) fn open_blast_first(path: &Path, final_stop: FinalStop) -> Result<Self> {
+        Self::open_blast(path, final_stop)?.map_or_else(|| Self::open(path, final_stop), Ok)
+    }
+
+    fn open_blast(name: &Path, final_stop: FinalStop) -> Result<Option<Self>> {
+        let Some(blast) = BlastDb::open(name)? else { return Ok(None) };
+        let database = Self::from_chunks(name.display().to_string(), blast.chunks()?, final_stop)?;
+        Ok(Some(Self { blast: Some(blast), ..database }))
+    }
+
+    /// As `blastp -query` does, also takes a sequence that has no header line.
+    pub(crate) fn open_headless(path: &Path) -> Result<Self> {
+        let Ok(input) = Input::open(path) else { return Self::open(path, FinalStop::Keep) };
+        if input.starts_with(index_file::MAGIC) || input.starts_with(b"HMMER3/") {
+            return Self::from_input(path, input, FinalStop::Keep);
+        }
+        let (name, mut head, mut text) = (input.name().to_owned(), Vec::new(), input.text());
+        text.by_ref().take(1024).read_to_end(&mut head).map_err(|e| Error::io(&name, e))?;
+        if head.trim_ascii_start().first().is_some_and(u8::is_ascii_alphanumeric) {
+            head.splice(..0, *b">\n");
+        }
+        Self::from_input(path, Input::new(&name, io::Cursor::new(head).chain(text))?, FinalStop::Keep)
+    }
+
+    /// Also opens the text of FASTA or FASTQ a second time. A pipe goes through a temporary file.
+    pub(crate) fn open_with_text(path: &Path, final_stop: FinalStop) -> Result<(Self, Option<Input>)> {
+        let mut input = match Input::open(path) {
+            Ok(input) if input.starts_with(index_file::MAGIC) => {
+                return Ok((Self::from_input(path, input, final_stop)?, None));
+            }
+            Ok(input) => input,
+            Err(_) => return Ok((Self::open(path, final_stop)?, None)),
+        };
+        if path.is_file() && path != Path::new("-") {
+            return Ok((Self::from_input(path, input, final_stop)?, Some(Input::open(path)?)));
+        }
+        let name = input.name().to_owned();
+        let failed = |cause| Error::io(&name, cause);
+        let mut copy = tempfile::tempfile().map_err(failed)?;
+        io::copy(&mut input, &mut copy).map_err(failed)?;
+        let mut reopen = || Input::new(&name, copy.rewind().and_then(|()| copy.try_clone()).map_err(failed)?);
+        Ok((Self::from_input(path, reopen()?, final_stop)?, Some(reopen()?)))
     }
 
     /// Goes on with a file that has been opened to see what it holds.
@@ -63,7 +118,7 @@ impl Database {
         if len > u32::MAX as usize {
             return Err(Error::input(file, format!("more than {} records", u32::MAX)));
         }
-        Ok(Self { file, chunks, len, residues })
+        Ok(Self { file, chunks, len, residues, blast: None })
     }
 
     /// A database of `count` untitled sequences for each record, made on all cores. `derive`
@@ -121,6 +176,17 @@ impl Database {
     /// The first word of a record's header line.
     pub fn name(&self, record: usize) -> &[u8] {
         name_of(self.title(record))
+    }
+
+    /// The BLAST database that the records come from, if they do.
+    pub(crate) fn blast(&self) -> Option<&BlastDb> {
+        self.blast.as_ref()
+    }
+
+    /// The entries that share a record's sequence: at least one, and more only in a BLAST database.
+    pub(crate) fn deflines(&self, record: usize) -> Vec<Defline> {
+        let stored = self.blast.as_ref().map(|blast| blast.deflines(record)).filter(|all| !all.is_empty());
+        stored.unwrap_or_else(|| vec![Defline { title: self.title(record).to_vec(), ..Defline::default() }])
     }
 
     /// The residue codes of a record.

@@ -1,6 +1,7 @@
 //! Writers, one for each output format.
 
 pub mod blast;
+pub mod fasta;
 pub mod hmmer;
 pub mod mummer;
 mod numbers;
@@ -33,6 +34,16 @@ pub trait Format: Sync {
     /// If not, a search may skip the traceback.
     fn needs_alignments(&self) -> bool {
         true
+    }
+
+    /// What stands before the first query.
+    fn write_header(&self, _out: &mut dyn Write, _context: Context) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// What stands after the last query.
+    fn write_trailer(&self, _out: &mut dyn Write, _context: Context) -> io::Result<()> {
+        Ok(())
     }
 
     fn write_query(&self, out: &mut Vec<u8>, context: Context, result: &QueryHits) -> io::Result<()>;

@@ -3,7 +3,7 @@
 /// As C's `%.*e`: the exponent has a sign and at least two digits.
 fn scientific(value: f64, decimals: usize) -> String {
     let text = format!("{value:.decimals$e}");
-    let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    let Some((digits, exponent)) = text.split_once('e') else { return text };
     format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
 }
 
@@ -25,6 +25,30 @@ pub fn bits(value: f64) -> String {
         ..=99_999.0 => (value as i64).to_string(),
         _ => scientific(value, 3),
     }
+}
+
+/// As C's `%#.*g`: `digits` significant digits, trailing zeros included.
+pub fn significant(value: f64, digits: usize) -> String {
+    let text = scientific(value, digits - 1);
+    match text.rsplit_once('e').and_then(|(_, exponent)| exponent.parse::<isize>().ok()) {
+        Some(exponent) if (-4..digits as isize).contains(&exponent) => {
+            let decimals = (digits as isize - 1 - exponent) as usize;
+            format!("{value:.decimals$}{}", if decimals == 0 { "." } else { "" })
+        }
+        _ => text,
+    }
+}
+
+/// As C's `%g`.
+pub fn general(value: f64) -> String {
+    let text = significant(value, 6);
+    let (digits, exponent) = text.split_at(text.find('e').unwrap_or(text.len()));
+    format!("{}{exponent}", digits.trim_end_matches('0').trim_end_matches('.'))
+}
+
+/// With commas between the thousands.
+pub fn grouped(value: u64) -> String {
+    if value < 1000 { value.to_string() } else { format!("{},{:03}", grouped(value / 1000), value % 1000) }
 }
 
 /// A whole percentage that is 100 only if `part` is all of `whole`.

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::{Context, Format, numbers};
 use crate::hit::{Alignment, GAP, Hit, QueryHits, Span};
-use crate::score::Scoring;
-use crate::seq::alphabet::code;
+use crate::score::{Adjustment, Scoring};
+use crate::seq::alphabet::{code, letter};
 
 const LINE_COLUMNS: usize = 60;
 
@@ -29,11 +29,26 @@ impl Format for Pairwise {
 }
 
 fn write_hit(out: &mut Vec<u8>, hit: &Hit, scoring: &Scoring) -> io::Result<()> {
+    write_masked_hit(out, hit, scoring, None)
+}
+
+/// The query's residues that are X in `masked` come out in lower case.
+pub(super) fn write_masked_hit(
+    out: &mut Vec<u8>,
+    hit: &Hit,
+    scoring: &Scoring,
+    masked: Option<&[u8]>,
+) -> io::Result<()> {
+    let method = match hit.adjustment {
+        Some(Adjustment::Adjusted) => ", Method: Compositional matrix adjust.",
+        Some(Adjustment::Scaled) => ", Method: Composition-based stats.",
+        None => "",
+    };
     let alignment = hit.alignment.as_ref().expect("the format asked for alignments");
     match hit.significance {
         Some(s) => writeln!(
             out,
-            " Score = {} bits ({}),  Expect = {}",
+            " Score = {} bits ({}),  Expect = {}{method}",
             numbers::bits(s.bits),
             hit.score,
             numbers::evalue(s.evalue, 0)
@@ -54,6 +69,24 @@ fn write_hit(out: &mut Vec<u8>, hit: &Hit, scoring: &Scoring) -> io::Result<()> 
     } else if query_frame + target_frame != 0 {
         writeln!(out, " Frame = {:+}", query_frame + target_frame)?;
     }
+    let mut shown = alignment.query.clone();
+    if let Some(masked) = masked {
+        shown.row = masked_row(&shown, masked, |letter| letter.to_ascii_lowercase());
+    }
+    write_rows(out, &shown, &alignment.target, &marks(alignment, scoring))
+}
+
+/// A protein's row, with `hide` applied to the letters that differ in `masked`.
+pub(super) fn masked_row(span: &Span, masked: &[u8], hide: fn(u8) -> u8) -> Vec<u8> {
+    let mut row = span.row.clone();
+    let letters = row.iter_mut().filter(|shown| **shown != GAP).zip(&masked[span.range.clone()]);
+    letters.filter(|(shown, code)| **shown != letter(**code)).for_each(|(shown, _)| *shown = hide(*shown));
+    row
+}
+
+/// The line between the two rows.
+pub(super) fn marks(alignment: &Alignment, scoring: &Scoring) -> Vec<u8> {
+    let is_nucleotide = alignment.query.frame != 0 && alignment.target.frame != 0;
     let mark = |(query, target): (u8, u8)| match query == target {
         true if is_nucleotide => b'|',
         true => query,
@@ -66,14 +99,13 @@ fn write_hit(out: &mut Vec<u8>, hit: &Hit, scoring: &Scoring) -> io::Result<()> 
             }
         }
     };
-    write_rows(out, alignment, &alignment.columns().map(mark).collect::<Vec<_>>())
+    alignment.columns().map(mark).collect()
 }
 
-fn write_rows(out: &mut Vec<u8>, alignment: &Alignment, marks: &[u8]) -> io::Result<()> {
-    let width = alignment.query.range.end.max(alignment.target.range.end).to_string().len();
-    for ((query, target), marks) in
-        lines(&alignment.query).zip(lines(&alignment.target)).zip(marks.chunks(LINE_COLUMNS))
-    {
+fn write_rows(out: &mut Vec<u8>, query: &Span, target: &Span, marks: &[u8]) -> io::Result<()> {
+    // BLAST counts from 0 when it sizes this column.
+    let width = query.range.end.max(target.range.end).saturating_sub(1).to_string().len();
+    for ((query, target), marks) in lines(query).zip(lines(target)).zip(marks.chunks(LINE_COLUMNS)) {
         let text = String::from_utf8_lossy;
         writeln!(out, "\nQuery  {:<width$}  {}  {}", query.0, text(query.1), query.2)?;
         writeln!(out, "       {:width$}  {}", "", text(marks))?;

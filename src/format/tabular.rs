@@ -5,20 +5,32 @@ use std::io::{self, Write};
 use clap::ValueEnum;
 
 use super::{Context, Format, numbers};
+use crate::db::Defline;
 use crate::hit::{Alignment, GAP, Hit, QueryHits};
+use crate::seq::name_of;
 
 /// Stands for a bit score or an E-value where there are no statistics.
 const UNKNOWN: &str = "NA";
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+/// Those up to `Evalue` need no alignment.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, ValueEnum)]
 pub enum Column {
-    #[value(alias = "qacc", alias = "qaccver")]
     Qseqid,
-    #[value(alias = "sacc", alias = "saccver")]
-    Sseqid,
+    Qacc,
+    Qaccver,
+    Qgi,
     Qtitle,
-    #[value(alias = "salltitles")]
+    Sseqid,
+    Sacc,
+    Saccver,
+    Sgi,
     Stitle,
+    Staxid,
+    Sallseqid,
+    Sallacc,
+    Sallgi,
+    Salltitles,
+    Staxids,
     Qlen,
     Slen,
     Score,
@@ -50,17 +62,92 @@ pub enum Column {
 
 use Column::*;
 
+impl Column {
+    fn heading(self) -> &'static str {
+        match self {
+            Qseqid => "query id",
+            Qacc => "query acc.",
+            Qaccver => "query acc.ver",
+            Qgi => "query gi",
+            Qtitle => "query title",
+            Sseqid => "subject id",
+            Sacc => "subject acc.",
+            Saccver => "subject acc.ver",
+            Sgi => "subject gi",
+            Stitle => "subject title",
+            Staxid => "subject tax id",
+            Sallseqid => "subject ids",
+            Sallacc => "subject accs.",
+            Sallgi => "subject gis",
+            Salltitles => "subject titles",
+            Staxids => "subject tax ids",
+            Qlen => "query length",
+            Slen => "subject length",
+            Score => "score",
+            Bitscore => "bit score",
+            Evalue => "evalue",
+            Qstart => "q. start",
+            Qend => "q. end",
+            Sstart => "s. start",
+            Send => "s. end",
+            Length => "alignment length",
+            Pident => "% identity",
+            Nident => "identical",
+            Mismatch => "mismatches",
+            Positive => "positives",
+            Ppos => "% positives",
+            Gapopen => "gap opens",
+            Gaps => "gaps",
+            Qframe => "query frame",
+            Sframe => "sbjct frame",
+            Frames => "query/sbjct frames",
+            Sstrand => "subject strand",
+            Qcovs => "% query coverage per subject",
+            Qcovhsp => "% query coverage per hsp",
+            Qseq => "query seq",
+            Sseq => "subject seq",
+            Btop => "BTOP",
+            Cigar => "CIGAR",
+        }
+    }
+}
+
 const STANDARD: [Column; 12] =
-    [Qseqid, Sseqid, Pident, Length, Mismatch, Gapopen, Qstart, Qend, Sstart, Send, Evalue, Bitscore];
+    [Qaccver, Saccver, Pident, Length, Mismatch, Gapopen, Qstart, Qend, Sstart, Send, Evalue, Bitscore];
 
 #[derive(Clone, Debug)]
 pub struct Tabular {
     columns: Vec<Column>,
+    separator: String,
+}
+
+impl Tabular {
+    /// With any separator but a tab, fields that hold it or a quote are quoted, as in CSV.
+    pub fn parted_by(self, separator: &str) -> Self {
+        Self { separator: if separator.is_empty() { self.separator } else { separator.to_owned() }, ..self }
+    }
+
+    /// What BLAST calls the columns in its comments.
+    pub fn headings(&self) -> Vec<&'static str> {
+        self.columns.iter().map(|column| column.heading()).collect()
+    }
+
+    /// Quotes the field from `start` on, if it needs that.
+    fn quote(&self, out: &mut Vec<u8>, start: usize) {
+        let holds = |text: &str| memchr::memmem::find(&out[start..], text.as_bytes()).is_some();
+        if self.separator != "\t" && (holds(&self.separator) || holds("\"")) {
+            let field = out.split_off(start);
+            out.extend(
+                [b"\"", &field.split(|&byte| byte == b'"').collect::<Vec<_>>().join(&b"\"\""[..])[..], b"\""]
+                    .concat(),
+            );
+        }
+    }
 }
 
 impl Default for Tabular {
     fn default() -> Self {
-        Self { columns: STANDARD.into() }
+        Self { columns: STANDARD.into(), separator: "\t".into() }
     }
 }
 
@@ -81,16 +168,13 @@ impl std::str::FromStr for Tabular {
                 format!("there is no column {name}; there are std, {}", known.collect::<Vec<_>>().join(", "))
             })?);
         }
-        Ok(if columns.is_empty() { Self::default() } else { Self { columns } })
+        Ok(if columns.is_empty() { Self::default() } else { Self { columns, ..Self::default() } })
     }
 }
 
 impl Format for Tabular {
     fn needs_alignments(&self) -> bool {
-        !self
-            .columns
-            .iter()
-            .all(|c| [Qseqid, Sseqid, Qtitle, Stitle, Qlen, Slen, Score, Bitscore, Evalue].contains(c))
+        self.columns.iter().any(|&column| column > Evalue)
     }
 
     fn write_query(&self, out: &mut Vec<u8>, context: Context, result: &QueryHits) -> io::Result<()> {
@@ -99,10 +183,12 @@ impl Format for Tabular {
             for hit in same_target {
                 let row = Row { context, query: result.query, hit, covered };
                 for &column in &self.columns {
+                    let start = out.len();
                     row.write(out, column)?;
-                    out.push(b'\t');
+                    self.quote(out, start);
+                    out.extend(self.separator.as_bytes());
                 }
-                out.pop();
+                out.truncate(out.len() - self.separator.len());
                 out.push(b'\n');
             }
         }
@@ -143,10 +229,23 @@ impl Row<'_> {
             frames => frames,
         };
         match column {
-            Qseqid => out.write_all(queries.name(query)),
-            Sseqid => out.write_all(targets.name(hit.target)),
+            Qseqid | Qacc | Qaccver if queries.name(query).is_empty() => write!(out, "Query_{}", query + 1),
+            Qseqid | Qacc | Qaccver => out.write_all(queries.name(query)),
+            Qgi => write!(out, "0"),
+            Saccver => out.write_all(targets.name(hit.target)),
+            Sseqid | Sacc | Sgi | Stitle | Staxid => {
+                out.write_all(&title(&entry(&targets.deflines(hit.target)[0], column)))
+            }
+            Sallseqid | Sallacc | Sallgi | Salltitles | Staxids => {
+                let mut deflines = targets.deflines(hit.target);
+                if column == Staxids {
+                    deflines.sort_by_key(|defline| defline.taxid);
+                    deflines.dedup_by_key(|defline| defline.taxid);
+                }
+                let fields: Vec<_> = deflines.iter().map(|defline| entry(defline, column)).collect();
+                out.write_all(&title(&fields.join(if column == Salltitles { "<>" } else { ";" }.as_bytes())))
+            }
             Qtitle => out.write_all(&title(queries.title(query))),
-            Stitle => out.write_all(&title(targets.title(hit.target))),
             Qlen => write!(out, "{}", queries.length(query)),
             Slen => write!(out, "{}", targets.length(hit.target)),
             Score => write!(out, "{}", hit.score),
@@ -183,6 +282,20 @@ impl Row<'_> {
             Btop => write_btop(out, alignment()),
             Cigar => write_cigar(out, alignment()),
         }
+    }
+}
+
+/// What `column` says of one of a target's entries.
+fn entry(Defline { title, id, gi, taxid }: &Defline, column: Column) -> Vec<u8> {
+    match (column, id) {
+        (Sgi | Sallgi, _) => gi.to_string().into(),
+        (Staxid, _) if *taxid == 0 => "N/A".into(),
+        (Staxid | Staxids, _) => taxid.to_string().into(),
+        (Stitle | Salltitles, Some(_)) if title.is_empty() => "N/A".into(),
+        (Stitle | Salltitles, _) => title.clone(),
+        (Sacc | Sallacc, Some(id)) => id.accession.clone().into(),
+        (_, Some(id)) => id.full.clone().into(),
+        (_, None) => name_of(title).into(),
     }
 }
 

@@ -1,12 +1,20 @@
 //! Substitution scores, gap costs, and the statistics of local alignment scores.
 
+mod composition;
+mod frequencies;
+mod log_odds;
 mod matrix;
 mod parameters;
 mod published;
+mod seg;
 mod statistics;
+mod ungapped;
 
+pub use composition::{Adjuster, Adjustment, Census, Composition, SCALE};
 pub use matrix::Matrix;
+pub use seg::Seg;
 pub use statistics::{DatabaseSize, QueryStatistics, Statistics};
+pub use ungapped::{Ungapped, amino_acids, usual_words};
 
 use crate::error::{Error, Result};
 

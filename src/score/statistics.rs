@@ -29,7 +29,7 @@ enum Correction {
     Spouge { length: Linear, variance: Linear, covariance: Linear },
     /// One length taken off every sequence (Altschul and Gish 1996), as blastn does. Scores
     /// are first rounded down to a multiple of `step`.
-    Length { length: Linear, step: f64 },
+    Length { step: f64 },
 }
 
 /// The Karlin-Altschul parameters of a scoring system.
@@ -39,6 +39,10 @@ pub struct Statistics {
     pub k: f64,
     /// Relative entropy, in nats a position.
     pub entropy: f64,
+    /// The length of a chance alignment, by its score in nats.
+    chance_length: Linear,
+    /// How the mean, variance and covariance of lengths grow with the score, without gaps and with.
+    length_slopes: [[f64; 3]; 2],
     correction: Correction,
 }
 
@@ -52,9 +56,9 @@ impl Statistics {
     /// `None` for a scoring system that NCBI has not simulated.
     pub fn protein(scoring: &Scoring) -> Option<Self> {
         let (_, rows) = PROTEIN.iter().find(|(name, _)| *name == scoring.matrix.name())?;
-        let (.., ungapped_a, ungapped_alpha, _) = rows[0];
+        let (.., ungapped_a, ungapped_alpha, _, _) = rows[0];
         let gaps = scoring.gaps;
-        let &(_, _, lambda, k, entropy, a, alpha, sigma) =
+        let &(_, _, lambda, k, entropy, a, alpha, sigma, beta) =
             rows[1..].iter().find(|row| (row.0, row.1) == (gaps.open, gaps.extend))?;
         let linear = |slope: f64, ungapped: f64| Linear {
             slope,
@@ -62,7 +66,14 @@ impl Statistics {
         };
         let (length, variance, covariance) =
             (linear(a, ungapped_a), linear(alpha, ungapped_alpha), linear(sigma, ungapped_alpha));
-        Some(Self { lambda, k, entropy, correction: Correction::Spouge { length, variance, covariance } })
+        Some(Self {
+            lambda,
+            k,
+            entropy,
+            chance_length: Linear { slope: a / lambda, intercept: beta },
+            length_slopes: [[ungapped_a, ungapped_alpha, ungapped_alpha], [a, alpha, sigma]],
+            correction: Correction::Spouge { length, variance, covariance },
+        })
     }
 
     /// `None` unless the matrix has one match and one mismatch score, which NCBI has simulated
@@ -83,12 +94,13 @@ impl Statistics {
             (gaps.open >= rows[0].0 * scale && gaps.extend >= rows[0].1 * scale).then_some(&rows[0]);
         let &(_, _, lambda, k, entropy, slope, intercept) = listed.or(ungapped)?;
         let step = if base.0 == 2 || base == (3, -4) { 2.0 } else { 1.0 };
-        let length = Linear { slope: slope / lambda, intercept };
         Some(Self {
             lambda: lambda / f64::from(scale),
             k,
             entropy,
-            correction: Correction::Length { length, step },
+            chance_length: Linear { slope: slope / lambda, intercept },
+            length_slopes: Default::default(),
+            correction: Correction::Length { step },
         })
     }
 
@@ -96,20 +108,29 @@ impl Statistics {
         (self.lambda * score - libm::log(self.k)) / LN_2
     }
 
-    pub fn for_query(&self, length: usize, database: DatabaseSize) -> QueryStatistics {
-        let (m, n, records) = (length as f64, database.residues as f64, database.records as f64);
-        let space = match self.correction {
-            Correction::Spouge { .. } => n,
-            Correction::Length { length: expected, .. } => {
-                let space = |cut: f64| (m - cut).max(0.0) * (n - records * cut).max(0.0);
-                let holds = |cut: &f64| {
-                    let chances = self.k * space(*cut);
-                    chances > m.max(n) && *cut <= expected.at(libm::log(chances))
-                };
-                space((1..).map(f64::from).take_while(holds).last().unwrap_or(0.0))
-            }
+    /// For proteins: a, alpha and sigma, without gaps and with.
+    pub fn length_slopes(&self) -> [[f64; 3]; 2] {
+        self.length_slopes
+    }
+
+    /// The length of a chance alignment, and the search space once every sequence has lost that.
+    pub fn search_space(&self, query: usize, database: DatabaseSize) -> (f64, f64) {
+        let (m, n, records) = (query as f64, database.residues as f64, database.records as f64);
+        let space = |cut: f64| (m - cut).max(0.0) * (n - records * cut).max(0.0);
+        let holds = |cut: &f64| {
+            let chances = self.k * space(*cut);
+            chances > m.max(n) && *cut <= self.chance_length.at(libm::log(chances))
         };
-        QueryStatistics { statistics: *self, length: m, space }
+        let cut = (1..).map(f64::from).take_while(holds).last().unwrap_or(0.0);
+        (cut, space(cut))
+    }
+
+    pub fn for_query(&self, length: usize, database: DatabaseSize) -> QueryStatistics {
+        let space = match self.correction {
+            Correction::Spouge { .. } => database.residues as f64,
+            Correction::Length { .. } => self.search_space(length, database).1,
+        };
+        QueryStatistics { statistics: *self, length: length as f64, space }
     }
 }
 

@@ -196,7 +196,7 @@ impl<'a> Job<'a> {
             Significance { bits: statistics.bits(score.into()), evalue }
         });
         let alignment = self.options.alignments.then_some(alignment);
-        QueryHits { query, hits: vec![Hit { target, score, significance, alignment }] }
+        QueryHits { query, hits: vec![Hit { target, score, significance, alignment, adjustment: None }] }
     }
 }
 

@@ -203,7 +203,13 @@ impl<'a> Batch<'a> {
             turn_query_forward(&mut alignment);
         }
         let (score, significance) = (alignment.score, self.significance(query, target, alignment.score));
-        Hit { target: target / target_frames.count(), score, significance, alignment: Some(alignment) }
+        Hit {
+            target: target / target_frames.count(),
+            score,
+            significance,
+            alignment: Some(alignment),
+            adjustment: None,
+        }
     }
 }
 

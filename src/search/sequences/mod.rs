@@ -18,25 +18,35 @@
 
 mod batches;
 mod frames;
+mod further;
 mod loci;
 mod options;
+mod prefilter;
 mod ranking;
+mod refine;
 mod self_test;
 
 use std::ops::Range;
 
 pub use options::{Comparison, Filter, Options};
+pub use prefilter::{prefilter, prefilter_by_likelihood};
 pub(crate) use self_test::self_test;
+
+pub use crate::score::{Adjustment, Composition, Seg};
 
 use crate::align;
 use crate::db::Database;
 use crate::engine::{Engine, Pass};
 use crate::error::{Error, Result};
-use crate::hit::QueryHits;
+use crate::hit::{Hit, QueryHits};
 use crate::kernel::scan::Targets;
 use crate::kernel::wavefront::Recurrence;
-use crate::score::{DatabaseSize, QueryStatistics, Statistics};
+use crate::kernel::words;
+use crate::score::{Adjuster, DatabaseSize, QueryStatistics, Statistics};
 use frames::Frames;
+
+/// Adjusted scores are finer, and must still fit in 32 bits.
+const LONGEST_ADJUSTED_QUERY: usize = 1_000_000;
 
 /// Finds exactly the hits that a Smith-Waterman alignment of every query with every target gives.
 /// `sink` gets the results of a few queries at a time, all in the order of `queries`.
@@ -74,8 +84,15 @@ fn search_one_way(
     mut sink: impl FnMut(&mut [QueryHits]) -> Result<()>,
 ) -> Result<()> {
     targets.require_residues()?;
+    let options = &options.checked()?;
     let (query_frames, target_frames) = Frames::of(options.comparison);
     let framed_queries = query_frames.database(queries, &options.genetic_code)?;
+    let framed_queries = match options.mask {
+        Some(seg) => {
+            Some(framed_queries.as_ref().unwrap_or(queries).derive(1, |codes, _| seg.mask(codes).into())?)
+        }
+        None => framed_queries,
+    };
     let framed_targets = target_frames.database(targets, &options.genetic_code)?;
     let job = Job {
         options,
@@ -84,7 +101,9 @@ fn search_one_way(
             residues: options.database_size.unwrap_or(targets.residues()) / target_frames.codon() as u64,
             records: targets.len() as u64,
         },
+        adjuster: Adjuster::new(&options.scoring, options.composition),
         recurrence: Recurrence::Exact,
+        words: None,
         queries: framed_queries.as_ref().unwrap_or(queries),
         targets: Targets::new(framed_targets.as_ref().unwrap_or(targets)),
         query_records: queries,
@@ -103,7 +122,10 @@ struct Job<'a> {
     options: &'a Options,
     statistics: Option<Statistics>,
     size: DatabaseSize,
+    adjuster: Option<Adjuster>,
     recurrence: Recurrence,
+    /// Takes the place of the scan.
+    words: Option<words::Model>,
     /// What is compared: each strand or frame of each record.
     queries: &'a Database,
     targets: Targets<'a>,
@@ -112,7 +134,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Checks the limits, chooses the recurrence, and tells the engine what is coming.
+    /// Checks the limits, chooses the filter, and tells the engine what is coming.
     fn planned(mut self, engine: &Engine) -> Result<Self> {
         let (scoring, targets) = (&self.options.scoring, self.targets.database);
         let longest = |database: &Database| (0..database.len()).map(|record| database.length(record)).max();
@@ -126,7 +148,20 @@ impl Job<'_> {
                 ));
             }
         }
+        if self.adjuster.is_some() && longest_query > LONGEST_ADJUSTED_QUERY {
+            let problem = format!(
+                "composition-based statistics take queries of up to {LONGEST_ADJUSTED_QUERY} residues"
+            );
+            return Err(Error::input(self.queries.file(), problem));
+        }
         let rows: u64 = self.selected().map(|record| self.rows(record)).sum();
+        if self.options.filter == Filter::Words {
+            let unsuited =
+                || Error::Options("the word filter needs a matrix whose mean score is below 0".into());
+            self.words = Some(words::Model::new(&scoring.matrix, targets.len()).ok_or_else(unsuited)?);
+            engine.expect(words::cost(rows, targets.residues()));
+            return Ok(self);
+        }
         let cells = rows.saturating_mul(targets.residues());
         if self.options.filter != Filter::None && rows > 0 {
             self.recurrence = Recurrence::suited_to(scoring, self.queries, targets);
@@ -158,7 +193,32 @@ impl Job<'_> {
             Comparison::Protein => ranking::best_hits(self, pass, records.clone())?,
             _ => loci::all_loci(self, pass, records.clone())?,
         };
-        Ok(records.zip(hits).map(|(query, hits)| QueryHits { query, hits }).collect())
+        Ok(records
+            .zip(hits)
+            .map(|(query, hits)| QueryHits { query, hits: self.thinned(query, hits) })
+            .collect())
+    }
+
+    /// Drops the alignments that are too short, or too many for their target.
+    fn thinned(&self, query: usize, mut hits: Vec<Hit>) -> Vec<Hit> {
+        let Options { max_alignments, query_cover, .. } = *self.options;
+        // As in BLAST, the cover is rounded first.
+        let least = (query_cover - 0.5) / 100.0 * self.query_records.length(query) as f64;
+        let (mut target, mut count) = (0, 0);
+        hits.retain(|hit| {
+            if hit.alignment.as_ref().is_some_and(|alignment| (alignment.query.range.len() as f64) < least) {
+                return false;
+            }
+            (count, target) = (if hit.target == target { count + 1 } else { 1 }, hit.target);
+            max_alignments.is_none_or(|most| count <= most)
+        });
+        hits
+    }
+
+    /// The mean length of a target.
+    fn usual_length(&self) -> usize {
+        let targets = self.targets.database;
+        targets.residues().div_ceil(targets.len() as u64) as usize
     }
 
     fn query_statistics(&self, query: usize) -> Option<QueryStatistics> {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::db::Database;
-use crate::score::{Scoring, Statistics};
+use crate::error::{Error, Result};
+use crate::score::{Composition, Scoring, Seg, Statistics};
 use crate::seq::alphabet::Molecule;
 use crate::seq::translation::GeneticCode;
 
@@ -44,6 +45,8 @@ pub enum Filter {
     /// By an upper bound on the score, which loses no hit
     #[default]
     Exact,
+    /// By shared words, for proteins: faster on a GPU, but it loses some remote relatives
+    Words,
     /// Not at all: the same hits, more slowly
     None,
 }
@@ -64,6 +67,18 @@ pub struct Options {
     pub max_hits: usize,
     /// How pairs are ruled out.
     pub filter: Filter,
+    /// How the scores of two proteins are corrected for their compositions.
+    pub composition: Composition,
+    /// Hides the stretches of low complexity in protein queries.
+    pub mask: Option<Seg>,
+    /// The most alignments to report for each target. `None` means one for two proteins, and
+    /// all for nucleotides.
+    pub max_alignments: Option<usize>,
+    /// Where the optimal alignment of two proteins bridges a long unrelated stretch, report the
+    /// regions that it joins, as blastp does.
+    pub parts_regions: bool,
+    /// The least percentage of its query that an alignment must span.
+    pub query_cover: f64,
     /// Whether hits need their alignments.
     pub alignments: bool,
     /// Report a query's best hit only, and only if the query is that target's best hit too.
@@ -72,6 +87,8 @@ pub struct Options {
     pub database_size: Option<u64>,
     /// The numbers of the queries to search, if not all.
     pub queries: Option<Range<usize>>,
+    /// Report, with its plain score, each target that adjustment might make a hit.
+    pub(crate) stops_at_shortlist: bool,
 }
 
 impl Default for Options {
@@ -83,10 +100,16 @@ impl Default for Options {
             evalue: 10.0,
             max_hits: 500,
             filter: Filter::default(),
+            composition: Composition::None,
+            mask: None,
+            max_alignments: None,
+            parts_regions: false,
+            query_cover: 0.0,
             alignments: true,
             reciprocal: false,
             database_size: None,
             queries: None,
+            stops_at_shortlist: false,
         }
     }
 }
@@ -104,6 +127,35 @@ impl Options {
         }
     }
 
+    /// Whether the best targets by plain score are only a shortlist.
+    pub(super) fn refines(&self) -> bool {
+        !self.stops_at_shortlist && (self.composition != Composition::None || self.has_regions())
+    }
+
+    fn has_regions(&self) -> bool {
+        let has_further = self.max_alignments.is_some_and(|most| most > 1);
+        self.comparison == Comparison::Protein && (self.parts_regions || has_further)
+    }
+
+    /// The options with all that they imply, if they fit together.
+    pub(super) fn checked(&self) -> Result<Self> {
+        let (is_protein, is_adjusted) =
+            (self.comparison == Comparison::Protein, self.composition != Composition::None);
+        let problem = if !is_protein && (is_adjusted || self.filter == Filter::Words) {
+            "the word filter and composition-based statistics need proteins on both sides"
+        } else if self.comparison == Comparison::Nucleotide && self.mask.is_some() {
+            "only proteins and translations can be masked"
+        } else if self.refines() && !self.has_statistics() {
+            "composition-based statistics and further alignments need a scoring that has E-values"
+        } else {
+            return Ok(Self {
+                alignments: self.alignments || self.has_regions() || self.query_cover > 0.0,
+                ..self.clone()
+            });
+        };
+        Err(Error::Options(problem.into()))
+    }
+
     /// The search for each target's best query.
     pub(super) fn reversed(&self) -> Self {
         let comparison = match self.comparison {
@@ -116,6 +168,8 @@ impl Options {
             comparison,
             scoring,
             max_hits: 1,
+            max_alignments: None,
+            query_cover: 0.0,
             alignments: false,
             database_size: None,
             queries: None,

@@ -6,32 +6,36 @@ use std::ops::{Range, RangeInclusive};
 use rayon::prelude::*;
 
 use super::Job;
+use super::refine::{self, Refiner};
 use crate::align::Aligner;
 use crate::engine::Pass;
 use crate::error::Result;
 use crate::hit::{Hit, Significance};
-use crate::kernel::scan::{Candidate, Scan};
+use crate::kernel::scan::{Candidate, Scan, UNBOUNDED};
 use crate::kernel::smith_waterman::{Pair, SmithWaterman};
+use crate::kernel::words::{Model, Words};
 use crate::score::QueryStatistics;
 
 /// Candidates are scored, and cut-offs raised, once this many wait. Rounds aim at as many.
 const WAITING: usize = 1 << 20;
 /// The most residues in a round, which bounds the packings that are held at once.
 const ROUND_RESIDUES: usize = 512 << 20;
+/// The chunks that the word filter takes at once.
+const ROUND_CHUNKS: usize = 8;
 
 /// A target with its score, or with a bound on it.
 #[derive(Clone, Copy)]
-struct Entry {
-    target: u32,
-    score: i32,
+pub struct Entry {
+    pub target: u32,
+    pub score: i32,
     /// 0 without statistics.
-    evalue: f64,
-    is_checked: bool,
+    pub evalue: f64,
+    pub is_checked: bool,
 }
 
 impl Entry {
     /// Best first. Among ties BLAST puts the later record first.
-    fn rank(&self, other: &Self) -> Ordering {
+    pub fn rank(&self, other: &Self) -> Ordering {
         self.evalue.total_cmp(&other.evalue).then((other.score, other.target).cmp(&(self.score, self.target)))
     }
 }
@@ -39,9 +43,13 @@ impl Entry {
 /// The search for one query's best targets.
 struct Ranking<'a> {
     job: &'a Job<'a>,
+    number: usize,
     query: &'a [u8],
     statistics: Option<QueryStatistics>,
-    /// The highest E-value that is looked for.
+    /// The most targets and the highest E-value that matter, by plain score.
+    most: usize,
+    limit: f64,
+    /// The highest E-value that is looked for at present.
     evalue: f64,
     /// With exact scores, best first.
     kept: Vec<Entry>,
@@ -50,33 +58,51 @@ struct Ranking<'a> {
 }
 
 pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Result<Vec<Vec<Hit>>> {
-    // Chance alone gives about as many hits as the E-value says, so there is seldom a need to
-    // look far above `max_hits`. Queries for which that guess was wrong are searched again.
-    let mut guess = 3.0 * job.options.max_hits as f64 + 30.0;
     let mut rankings: Vec<_> = queries.map(|query| Ranking::new(job, query)).collect();
-    let mut open: Vec<_> = rankings.iter_mut().collect();
-    while !open.is_empty() {
-        let helps = job.statistics.is_some() && guess < job.size.records as f64 / 2.0;
-        let evalue = if helps { guess.min(job.options.evalue) } else { job.options.evalue };
-        for ranking in &mut open {
-            (ranking.evalue, ranking.kept) = (evalue, Vec::new());
-        }
-        rank(job, pass, &mut open)?;
-        open.retain(|ranking| evalue < job.options.evalue && ranking.worst_kept().is_none());
-        guess *= 16.0;
+    match &job.words {
+        Some(model) => rank_by_words(job, pass, model, rankings.iter_mut().collect())?,
+        None => rank_by_scans(job, pass, rankings.iter_mut().collect())?,
     }
     pass.engine().timed("checking and aligning hits", || {
-        rankings.par_iter().map(|ranking| ranking.hits(pass)).collect()
+        rankings.par_iter().with_max_len(1).map(|ranking| ranking.hits(pass)).collect()
     })
+}
+
+fn rank_by_words(job: &Job, pass: &Pass, model: &Model, mut rankings: Vec<&mut Ranking>) -> Result<()> {
+    let queries: Vec<_> = rankings.iter().map(|ranking| ranking.query).collect();
+    let words = pass.engine().timed("making word tables", || Words::new(model, &queries));
+    for chunks in job.targets.database.chunks().chunks(ROUND_CHUNKS) {
+        for item in words.run(pass, chunks)? {
+            let entry = Entry { target: item.record, score: UNBOUNDED, evalue: 0.0, is_checked: false };
+            rankings[item.query as usize].waiting.push(entry);
+        }
+        score_waiting(job, pass, &mut rankings, usize::MAX)?;
+    }
+    Ok(())
+}
+
+fn rank_by_scans<'a>(job: &'a Job<'a>, pass: &Pass, mut open: Vec<&mut Ranking<'a>>) -> Result<()> {
+    // Chance alone gives about as many hits as the E-value says, so there is seldom a need to
+    // look far above `max_hits`. Queries for which that guess was wrong are searched again.
+    let mut guess = 3.0 * open.first().map_or(0, |ranking| ranking.most) as f64 + 30.0;
+    while !open.is_empty() {
+        let helps = job.statistics.is_some() && guess < job.size.records as f64 / 2.0;
+        for ranking in &mut open {
+            (ranking.evalue, ranking.kept) =
+                (if helps { guess.min(ranking.limit) } else { ranking.limit }, Vec::new());
+        }
+        rank(job, pass, &mut open)?;
+        open.retain(|ranking| ranking.evalue < ranking.limit && ranking.worst_kept().is_none());
+        guess *= 16.0;
+    }
+    Ok(())
 }
 
 fn rank<'a>(job: &'a Job<'a>, pass: &Pass, rankings: &mut [&mut Ranking<'a>]) -> Result<()> {
     let queries: Vec<_> = rankings.iter().map(|ranking| ranking.query).collect();
     let mut scan = Scan::new(&queries, &job.targets, &job.options.scoring, job.recurrence);
-    let database = job.targets.database;
-    let mean_length = database.residues().div_ceil(database.len() as u64) as usize;
     // Memory stays bounded even if every pair of the first round is a candidate.
-    let mut residues = 4 * WAITING / queries.len() * mean_length;
+    let mut residues = 4 * WAITING / queries.len() * job.usual_length();
     let (mut cursor, mut waiting) = (job.targets.cursor(), 0);
     while !cursor.is_done() {
         if waiting == 0 {
@@ -93,16 +119,16 @@ fn rank<'a>(job: &'a Job<'a>, pass: &Pass, rankings: &mut [&mut Ranking<'a>]) ->
             ranking.consider(&candidates[start(query)..start(query + 1)]);
         });
         if waiting > WAITING || cursor.is_done() {
-            score_waiting(job, pass, rankings)?;
+            let most = rankings[0].most;
+            score_waiting(job, pass, rankings, most.saturating_add(most / 2 + 16))?;
             waiting = 0;
         }
     }
     Ok(())
 }
 
-/// Scores the most promising targets first: their scores rule out many of the others.
-fn score_waiting(job: &Job, pass: &Pass, rankings: &mut [&mut Ranking]) -> Result<()> {
-    let mut count = job.options.max_hits.saturating_add(job.options.max_hits / 2 + 16);
+/// Scores the `count` most promising targets of each query first: their scores rule out many of the others.
+fn score_waiting(job: &Job, pass: &Pass, rankings: &mut [&mut Ranking], mut count: usize) -> Result<()> {
     loop {
         let chosen: Vec<_> = rankings.par_iter_mut().map(|ranking| ranking.take_promising(count)).collect();
         let pairs = rankings.iter().zip(&chosen).flat_map(|(ranking, targets)| {
@@ -132,9 +158,29 @@ fn score_waiting(job: &Job, pass: &Pass, rankings: &mut [&mut Ranking]) -> Resul
 }
 
 impl<'a> Ranking<'a> {
-    fn new(job: &'a Job<'a>, query: usize) -> Self {
-        let (statistics, query) = (job.query_statistics(query), job.queries.sequence(query));
-        Self { job, query, statistics, evalue: 0.0, kept: Vec::new(), waiting: Vec::new() }
+    fn new(job: &'a Job<'a>, number: usize) -> Self {
+        let (statistics, query, options) =
+            (job.query_statistics(number), job.queries.sequence(number), job.options);
+        let most = if options.refines() {
+            refine::shortlist_length(options.max_hits, job.adjuster.is_some())
+        } else {
+            options.max_hits
+        };
+        let limit = match statistics.filter(|_| job.adjuster.is_some() || options.stops_at_shortlist) {
+            Some(statistics) => refine::widened(&statistics, options.evalue, job.usual_length()),
+            None => options.evalue,
+        };
+        Self {
+            job,
+            number,
+            query,
+            statistics,
+            most,
+            limit,
+            evalue: limit,
+            kept: Vec::new(),
+            waiting: Vec::new(),
+        }
     }
 
     fn entry(&self, target: u32, score: i32) -> Entry {
@@ -145,7 +191,7 @@ impl<'a> Ranking<'a> {
 
     /// The entry to beat, once the list is full.
     fn worst_kept(&self) -> Option<&Entry> {
-        self.kept.last().filter(|_| self.kept.len() == self.job.options.max_hits)
+        self.kept.last().filter(|_| self.kept.len() == self.most)
     }
 
     fn admits(&self, entry: &Entry) -> bool {
@@ -191,18 +237,29 @@ impl<'a> Ranking<'a> {
         self.kept.sort_by(Entry::rank);
         // The pieces of a long target can bring it up more than once.
         self.kept.dedup_by_key(|entry| entry.target);
-        self.kept.truncate(self.job.options.max_hits);
+        self.kept.truncate(self.most);
+    }
+
+    fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
+        let Some(statistics) = self.statistics.filter(|_| self.job.options.refines()) else {
+            return self.plain_hits(pass);
+        };
+        pass.engine().count("pairs shortlisted", self.kept.len());
+        Refiner::new(self.job, pass.engine().level(), self.number, statistics).hits(pass, &self.kept)
     }
 
     /// The kept targets as hits. The CPU computes every score that it has not yet.
-    fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
+    fn plain_hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
         let options = self.job.options;
         let aligner =
             || std::cell::LazyCell::new(|| Aligner::new(pass.engine().level(), &options.scoring, self.query));
         pass.engine().count("hits checked", self.kept.len());
         let hits = self.kept.par_iter().map_init(aligner, |aligner, entry| {
             let target = self.job.targets.database.sequence(entry.target as usize);
-            let alignment = options.alignments.then(|| aligner.align(target));
+            let mut alignment = options.alignments.then(|| aligner.align(target));
+            if let Some(alignment) = alignment.as_mut().filter(|_| options.mask.is_some()) {
+                refine::unmask(&mut alignment.query, self.job.query_records.sequence(self.number));
+            }
             let score = match &alignment {
                 Some(alignment) => alignment.score,
                 None if entry.is_checked => entry.score,
@@ -214,7 +271,7 @@ impl<'a> Ranking<'a> {
             let significance = self
                 .statistics
                 .map(|s| Significance { bits: s.statistics.bits(score.into()), evalue: entry.evalue });
-            Ok(Hit { target: entry.target as usize, score, significance, alignment })
+            Ok(Hit { target: entry.target as usize, score, significance, alignment, adjustment: None })
         });
         hits.collect()
     }

@@ -23,7 +23,7 @@ pub(crate) fn self_test(engine: &Engine) -> Result<()> {
         Database::from_text("the self-test", text, FinalStop::Drop)
     };
     let (queries, targets) = (relatives(3, 20..400)?, relatives(80, 5..80)?);
-    [Filter::Exact, Filter::None].into_iter().try_for_each(|filter| {
+    [Filter::Exact, Filter::Words, Filter::None].into_iter().try_for_each(|filter| {
         search(engine, &queries, &targets, &Options { filter, ..Options::default() }, |_| Ok(()))
     })
 }

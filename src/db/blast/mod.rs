@@ -1,0 +1,184 @@
+//! Protein databases made by NCBI's `makeblastdb`, in its formats 4 and 5: volumes, and the alias
+//! files that list them.
+
+mod defline;
+mod volume;
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+pub use defline::Defline;
+
+use super::Chunk;
+use super::load::Store;
+use crate::error::{Error, Result};
+use volume::Volume;
+
+/// Alias files name each other no deeper than this, unless they go round in a circle.
+const DEEPEST_ALIAS: usize = 16;
+/// The keys of an alias file that change neither which sequences it holds nor their E-values.
+const HARMLESS_KEYS: [&str; 6] = ["TITLE", "DBLIST", "NSEQ", "LENGTH", "MAXLEN", "MASKLIST"];
+
+#[derive(Default)]
+pub struct BlastDb {
+    pub title: String,
+    /// Each with the database's number for its first record.
+    volumes: Vec<(usize, Volume)>,
+}
+
+/// `name.extension`. Names often hold dots of their own.
+fn file(name: &Path, extension: &str) -> PathBuf {
+    let mut path = name.as_os_str().to_owned();
+    path.push(format!(".{extension}"));
+    path.into()
+}
+
+/// Looks for `name` with one of `extensions` here, and then in the folders of `BLASTDB`.
+fn locate(name: &Path, extensions: [&str; 2]) -> Option<PathBuf> {
+    let folders = std::env::var_os("BLASTDB").unwrap_or_default();
+    let mut names =
+        [name.to_owned()].into_iter().chain(std::env::split_paths(&folders).map(|f| f.join(name)));
+    names.find(|name| extensions.iter().any(|extension| file(name, extension).is_file()))
+}
+
+/// The words of `list`, where quotes may hold spaces.
+fn words(list: &str) -> impl Iterator<Item = &str> {
+    list.split('"').enumerate().flat_map(|(i, part)| match i % 2 {
+        0 => part.split_whitespace().collect(),
+        _ => vec![part],
+    })
+}
+
+impl BlastDb {
+    /// The database of that name, or several parted by spaces. `None` if there is none.
+    pub fn open(name: &Path) -> Result<Option<Self>> {
+        let find = |name: &Path| locate(name, ["pal", "pin"]);
+        let several = || words(name.to_str()?).map(|word| find(word.as_ref())).collect::<Option<Vec<_>>>();
+        let Some(names) =
+            find(name).map(|name| vec![name]).or_else(several).filter(|names| !names.is_empty())
+        else {
+            return match locate(name, ["nal", "nin"]).filter(|_| !name.exists()) {
+                Some(_) => Err(Error::input(
+                    name.display(),
+                    "only BLAST databases of proteins are read; give its FASTA file",
+                )),
+                None => Ok(None),
+            };
+        };
+        let mut database = Self::default();
+        let titles: Result<Vec<_>> = names.iter().map(|name| database.add(name, &mut Vec::new())).collect();
+        database.title = titles?.join("; ");
+        Ok(Some(database))
+    }
+
+    /// Adds the volumes of `name`, which the aliases in `trail` led to, and returns its title.
+    fn add(&mut self, name: &Path, trail: &mut Vec<PathBuf>) -> Result<String> {
+        let alias = file(name, "pal");
+        // An alias may list a volume of its own name.
+        if !alias.is_file() || trail.last() == Some(&alias) {
+            let volume = Volume::open(name)?;
+            let title = volume.title.clone();
+            if !self.volumes.iter().any(|(_, known)| known.is_same(&volume)) {
+                self.volumes
+                    .push((self.volumes.last().map_or(0, |(first, last)| first + last.len()), volume));
+            }
+            return Ok(title);
+        }
+        let refuse = |problem: String| Error::input(alias.display(), problem);
+        if trail.len() > DEEPEST_ALIAS {
+            return Err(refuse("the alias files name each other in a circle".into()));
+        }
+        let text = std::fs::read(&alias).map_err(|e| Error::io(alias.display(), e))?;
+        let text = String::from_utf8_lossy(&text);
+        let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+        let entries: Vec<_> = lines
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(|line| line.split_once([' ', '\t']).map_or((line, ""), |(key, value)| (key, value.trim())))
+            .collect();
+        if let Some((key, _)) = entries.iter().find(|(key, _)| !HARMLESS_KEYS.contains(key)) {
+            let key: String = key.escape_debug().take(40).collect();
+            return Err(refuse(format!(
+                "{key} is not supported; `blastdbcmd -entry all` writes the sequences as FASTA"
+            )));
+        }
+        let value = |wanted: &str| entries.iter().rfind(|(key, _)| *key == wanted).map(|&(_, value)| value);
+        let list = value("DBLIST")
+            .filter(|list| !list.is_empty())
+            .ok_or_else(|| refuse("there is no DBLIST".into()))?;
+        trail.push(alias.clone());
+        let beside = |word: &str| name.with_file_name(word);
+        let found = |word: &str| {
+            locate(&beside(word), ["pal", "pin"]).or_else(|| locate(word.as_ref(), ["pal", "pin"]))
+        };
+        let titles = words(list).map(|word| self.add(&found(word).unwrap_or_else(|| beside(word)), trail));
+        let titles = titles.collect::<Result<Vec<_>>>()?;
+        trail.pop();
+        Ok(value("TITLE").map_or_else(|| titles.join("; "), str::to_owned))
+    }
+
+    /// When the first volume was made.
+    pub fn date(&self) -> &str {
+        self.volumes.first().map_or("", |(_, volume)| &volume.date)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.volumes.iter().flat_map(|(_, volume)| volume.files())
+    }
+
+    pub(super) fn chunks(&self) -> Result<Vec<Chunk>> {
+        let store = Store::default();
+        let parts =
+            self.volumes.iter().flat_map(|(_, volume)| volume.parts().map(move |part| (volume, part)));
+        let parts: Vec<_> = parts.collect();
+        let chunks: Vec<_> =
+            parts.into_par_iter().map(|(volume, part)| store.keep(volume.chunk(part)?)).collect();
+        chunks.into_iter().collect()
+    }
+
+    /// One for each entry that shares the record's sequence.
+    pub fn deflines(&self, record: usize) -> Vec<Defline> {
+        let (first, volume) = &self.volumes[self.volumes.partition_point(|&(first, _)| first <= record) - 1];
+        volume.deflines(record - first).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use crate::db::{Database, FinalStop};
+    use crate::engine::testing::seeded;
+
+    /// The three files of a volume in format 4, whose one record is `>sp|P1.2|N title`, `MKV`.
+    fn volume() -> [Vec<u8>; 3] {
+        let open = |tag: u8, content: &[u8]| [&[tag, 0x80], content, &[0, 0]].concat();
+        let text = |field: u8, text: &str| {
+            open(0xa0 + field, &[&[0x1a, text.len() as u8], text.as_bytes()].concat())
+        };
+        let id = open(0xa7, &open(0x30, &[text(0, "N"), text(1, "P1"), open(0xa3, &[2, 1, 2])].concat()));
+        let headers = open(0x30, &open(0x30, &[text(0, "title"), open(0xa1, &open(0x30, &id))].concat()));
+        let index = [4, 1, 0, 0, 1, 3 << 24, 0, 3, 0, headers.len() as u32, 1, 5].map(u32::to_be_bytes);
+        [index.concat(), headers, vec![0, 12, 10, 19, 0]]
+    }
+
+    proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn damage_never_panics(changes: Vec<(u8, usize, u8)>, count in 0..4_usize) {
+            let (mut files, folder) = (volume(), tempfile::tempdir().unwrap());
+            for &(file, at, byte) in changes.iter().take(count) {
+                let file = &mut files[usize::from(file) % 3];
+                let at = at % file.len();
+                file[at] = byte >> (at % 2 * 5);
+            }
+            for (extension, bytes) in ["pin", "phr", "psq"].into_iter().zip(files) {
+                std::fs::write(folder.path().join("db").with_extension(extension), bytes).unwrap();
+            }
+            let read = Database::open(folder.path().join("db"), FinalStop::Keep);
+            let read = read.map(|db| (db.title(0).to_vec(), db.length(0), db.deflines(0).len())).ok();
+            prop_assert!(count > 0 || read == Some((b"P1.2 title".to_vec(), 3, 1)));
+        }
+    }
+}

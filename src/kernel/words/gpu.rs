@@ -1,0 +1,118 @@
+//! The word filter on a GPU: hitting for each tile, then one reduction.
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+
+use super::tiles::Tile;
+use super::{Input, Item, Model, REACH, Words};
+use crate::gpu::{Capabilities, Fault, Session, Shader};
+
+/// In place of a record, marks the checksum of a query's items.
+const CHECKSUM: u32 = u32::MAX;
+/// The diagonals of a tile. Larger rings were measured to be slower: fewer workgroups run at once.
+pub const RING: usize = 2048;
+const THREADS: usize = 256;
+/// With less memory than this, chunks do not stay on a device.
+const RESIDENT_MEMORY: u64 = 1 << 30;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Params {
+    pub first: u32,
+    pub end: u32,
+    pub records: u32,
+    pub drop: i32,
+    pub floor: i32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Record {
+    pub first_group: u32,
+    pub cutoff: i32,
+}
+
+/// The groups for one workgroup.
+fn span(capabilities: &Capabilities) -> usize {
+    if capabilities.software { 64 } else { 1024 }
+}
+
+pub fn shaders(capabilities: &Capabilities) -> [Shader; 2] {
+    let reduction = [
+        include_str!("../../../shaders/shared/append.wgsl"),
+        include_str!("../../../shaders/word_reduction.wgsl"),
+    ];
+    [
+        Shader::new("word-hitting", &[include_str!("../../../shaders/word_hitting.wgsl")])
+            .with("RING", RING as u32)
+            .with("RING_ROUNDS", (RING / THREADS) as u32)
+            .with("SPAN", span(capabilities) as u32)
+            .with("REACH", REACH as u32),
+        Shader::new("word-reduction", &reduction).with("CHECKSUM", CHECKSUM),
+    ]
+}
+
+/// The shader's struct `Tile`.
+fn tile_bytes(model: &Model, tile: &Tile) -> Vec<u8> {
+    let mut bytes = cast_slice(&model.scores.map(|row| row.map(|score| score as i16))).to_vec();
+    for part in [&tile.layout.codes[..], cast_slice(&tile.layout.owners)] {
+        bytes.extend(part.iter().chain(std::iter::repeat(&0)).take(RING));
+    }
+    bytes.extend_from_slice(cast_slice(&tile.table.starts));
+    bytes.extend_from_slice(cast_slice(&tile.table.rows));
+    bytes.resize(bytes.len().next_multiple_of(4) + 32, 0);
+    bytes
+}
+
+pub fn filter(session: &mut Session, words: &Words, input: &Input) -> Result<Vec<Item>, Fault> {
+    let (capabilities, model, chunk, groups) =
+        (session.capabilities(), words.model, input.chunk, input.groups());
+    let [hitting, reduction] = shaders(&capabilities);
+    let workgroups =
+        u16::try_from(groups.len().div_ceil(span(&capabilities))).map_err(|_| Fault::TooLarge)?;
+    let (codes, origin) = if capabilities.memory_bytes >= RESIDENT_MEMORY && chunk.codes().len() <= 64 << 20 {
+        (session.resident(chunk.residence(), "codes for words", || session.upload(chunk.codes()))?, 0)
+    } else {
+        (session.upload(&chunk.codes()[4 * groups.start..4 * groups.end])?, groups.start)
+    };
+    let records = input.records.clone().map(|record| Record {
+        first_group: (chunk.start(record) / 4 - origin) as u32,
+        cutoff: model.length_term(chunk.length(record)),
+    });
+    let (count, queries) = (input.records.len(), words.queries.len());
+    let (records, best) =
+        (session.upload(&records.collect::<Vec<_>>())?, session.zeroed(4 * queries * count)?);
+    for tile in &words.gpu_tiles {
+        let params = session.upload(&[Params {
+            first: (groups.start - origin) as u32,
+            end: (groups.end - origin) as u32,
+            records: count as u32,
+            drop: model.drop,
+            floor: words.floor,
+        }])?;
+        let tile = session.resident(&tile.residence, "tile", || session.upload(&tile_bytes(model, tile)))?;
+        session.dispatch(&hitting, &[&params, &codes, &records, &tile, &best], workgroups.into())?;
+    }
+    let (size, cutoffs) = (session.upload(&[count as u32])?, session.upload(&words.cutoffs)?);
+    let pairs = queries * count;
+    let mut items: Vec<Item> =
+        session.collect(queries + pairs.min(4096 + pairs / 64), |session, appended| {
+            session.dispatch(&reduction, &[&size, &records, &cutoffs, &best, appended], queries as u32)
+        })?;
+
+    items.sort_unstable();
+    let is_whole = |items: &[Item]| {
+        let (last, found) = items.split_last().expect("a run is never empty");
+        let sum =
+            |sum: u32, item: &Item| sum.wrapping_add(item.record).wrapping_add((item.score as u32) << 1);
+        last.record == CHECKSUM
+            && last.score as u32 == found.iter().fold(0, sum)
+            && found.iter().all(|item| (item.record as usize) < count)
+    };
+    let runs = items.chunk_by(|a, b| a.query == b.query);
+    if !runs.map(|run| is_whole(run).then_some(run[0].query)).eq((0..queries as u32).map(Some)) {
+        return Err(Fault::Garbled("results are missing or changed".into()));
+    }
+    items.retain(|item| item.record != CHECKSUM);
+    items.iter_mut().for_each(|item| item.record += (chunk.first() + input.records.start) as u32);
+    Ok(items)
+}

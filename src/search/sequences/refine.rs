@@ -1,0 +1,270 @@
+//! From a protein's shortlist to its hits: a matrix for each pair, the best alignment under it, and
+//! further alignments. All of it runs on the CPU.
+
+use std::borrow::Cow;
+use std::f64::consts::LN_2;
+use std::sync::OnceLock;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+use super::Job;
+use super::further::{Round, Seeder};
+use super::ranking::Entry;
+use crate::align::Aligner;
+use crate::engine::Pass;
+use crate::error::Result;
+use crate::hit::{Alignment, GAP, Hit, Significance, Span};
+use crate::score::{Adjuster, Adjustment, Census, QueryStatistics, SCALE, Scoring, Seg};
+use crate::seq::alphabet::letter;
+
+/// Adjustment raises a score by up to this factor, but for rare pairs that blastp misses too.
+const MOST_RAISED: f64 = 1.2;
+/// blastp adjusts the alignments whose plain E-value is within this factor of the cut-off.
+const BLAST_STRETCH: f64 = 5.0;
+/// The fewest targets that are adjusted before the rest of the shortlist is judged again.
+const FEWEST_AT_ONCE: usize = 32;
+
+/// The highest plain E-value of a pair that may come out at `evalue` once it is adjusted.
+pub fn widened(statistics: &QueryStatistics, evalue: f64, usual_length: usize) -> f64 {
+    let score = f64::from(statistics.cutoff(evalue, usual_length..=usual_length));
+    statistics.evalue(score / MOST_RAISED, usual_length).max(2.0 * BLAST_STRETCH * evalue)
+}
+
+/// How many targets are refined to find the best `hits`: as many as blastp takes.
+pub fn shortlist_length(hits: usize, is_adjusted: bool) -> usize {
+    if is_adjusted { hits.max(500).saturating_mul(2) } else { hits }.saturating_add(50)
+}
+
+/// A target as it is aligned, with the scoring for it.
+struct Pair<'a> {
+    number: usize,
+    target: Cow<'a, [u8]>,
+    /// Whether the target has a stretch of low complexity that is not masked.
+    is_spared: bool,
+    adjusted: Option<(Box<Scoring>, Adjustment)>,
+}
+
+struct Scored<'a> {
+    /// With the pair's own score. Until there are hits, that is the optimal one, and may still fall.
+    entry: Entry,
+    pair: Pair<'a>,
+    hits: Vec<Hit>,
+}
+
+pub struct Refiner<'a> {
+    job: &'a Job<'a>,
+    level: Level,
+    /// As it is compared, and as it is in the file.
+    query: &'a [u8],
+    unmasked: &'a [u8],
+    statistics: QueryStatistics,
+    census: Option<(&'a Adjuster, Census)>,
+    seeder: OnceLock<Option<Seeder<'a>>>,
+}
+
+impl<'a> Refiner<'a> {
+    pub fn new(job: &'a Job<'a>, level: Level, number: usize, statistics: QueryStatistics) -> Self {
+        let (query, unmasked) = (job.queries.sequence(number), job.query_records.sequence(number));
+        let census = job.adjuster.as_ref().and_then(|adjuster| Some((adjuster, adjuster.census(query)?)));
+        Self { job, level, query, unmasked, statistics, census, seeder: OnceLock::new() }
+    }
+
+    /// The best hits, from the best targets by plain score.
+    pub fn hits(&self, pass: &Pass, shortlist: &[Entry]) -> Result<Vec<Hit>> {
+        let options = self.job.options;
+        let mut kept: Vec<Scored> = Vec::new();
+        for (round, entries) in shortlist.chunks(options.max_hits.max(FEWEST_AT_ONCE)).enumerate() {
+            let to_beat = kept.get(options.max_hits.saturating_sub(1)).map(|worst| worst.entry.evalue);
+            let may_enter = |entry: &&Entry| to_beat.is_none_or(|evalue| self.lowest_evalue(entry) <= evalue);
+            // A score alone is cheaper, so only likely hits are traced at once.
+            let is_likely = |entry: &Entry| round == 0 && entry.evalue <= options.evalue / 20.0;
+            let scored =
+                entries.par_iter().filter(may_enter).map(|entry| self.score(pass, entry, is_likely(entry)));
+            kept.extend(scored.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            loop {
+                kept.sort_by(|a, b| a.entry.rank(&b.entry));
+                let open: Vec<_> =
+                    kept.iter_mut().take(options.max_hits).filter(|s| s.hits.is_empty()).collect();
+                if open.is_empty() {
+                    break;
+                }
+                open.into_par_iter().for_each(|scored| self.settle(scored, None));
+            }
+            kept.truncate(options.max_hits);
+        }
+        Ok(kept.into_iter().flat_map(|scored| scored.hits).collect())
+    }
+
+    fn target(&self, number: usize) -> &'a [u8] {
+        self.job.targets.database.sequence(number)
+    }
+
+    /// The best that adjustment is expected to make of a plain score.
+    fn lowest_evalue(&self, plain: &Entry) -> f64 {
+        let length = self.target(plain.target as usize).len();
+        let raised = || self.statistics.evalue(f64::from(plain.score) * MOST_RAISED, length);
+        if self.job.adjuster.is_some() { raised().min(plain.evalue / BLAST_STRETCH) } else { plain.evalue }
+    }
+
+    fn evalue(&self, pair: &Pair, score: i32) -> f64 {
+        self.statistics.evalue(f64::from(score) / pair.scale(), pair.target.len())
+    }
+
+    fn plain(&self, number: usize) -> Pair<'a> {
+        Pair { number, target: self.target(number).into(), is_spared: false, adjusted: None }
+    }
+
+    /// `None` if either sequence has no standard amino acid left.
+    fn adjusted(&self, number: usize, spares: impl FnOnce() -> bool) -> Option<Pair<'a>> {
+        let (adjuster, query) = self.census.as_ref()?;
+        let masked = Seg::STRICT.mask(self.target(number));
+        let is_spared = matches!(masked, Cow::Owned(_)) && spares();
+        let target = if is_spared { self.target(number).into() } else { masked };
+        let (scoring, adjustment) = adjuster.adjust(self.level, query, &adjuster.census(&target)?);
+        Some(Pair { number, target, is_spared, adjusted: Some((Box::new(scoring), adjustment)) })
+    }
+
+    fn round<'p>(&'p self, pair: &'p Pair) -> Round<'p> {
+        let scoring = pair.adjusted.as_ref().map_or(&self.job.options.scoring, |(scoring, _)| scoring);
+        Round {
+            scoring,
+            lambda: self.statistics.statistics.lambda / pair.scale(),
+            pair: [self.query, &pair.target],
+        }
+    }
+
+    fn aligner<'p>(&'p self, pair: &'p Pair) -> Aligner<'p> {
+        Aligner::new(self.level, self.round(pair).scoring, self.query)
+    }
+
+    /// `None` if the pair turns out to be no hit.
+    fn score(&self, pass: &Pass, plain: &Entry, settles: bool) -> Result<Option<Scored<'a>>> {
+        let number = plain.target as usize;
+        let pair = match self.job.adjuster {
+            Some(_) => self.adjusted(number, || self.is_near_identical(self.target(number), plain.score)),
+            None => Some(self.plain(number)),
+        };
+        let Some(pair) = pair else { return Ok(None) };
+        let alignment =
+            (settles && self.job.options.alignments).then(|| self.aligner(&pair).align(&pair.target));
+        let score =
+            alignment.as_ref().map_or_else(|| self.aligner(&pair).score(&pair.target), |best| best.score);
+        pass.confirm(pair.adjusted.is_some() || score == plain.score, || {
+            format!("a score of {} where the CPU has {score}", plain.score)
+        })?;
+        let entry = Entry { score, evalue: self.evalue(&pair, score), ..*plain };
+        if score == 0 || entry.evalue > self.job.options.evalue {
+            return Ok(None);
+        }
+        let mut scored = Scored { entry, pair, hits: Vec::new() };
+        if alignment.is_some() {
+            self.settle(&mut scored, alignment);
+        }
+        Ok(Some(scored))
+    }
+
+    /// Finds the hits of a pair, whose `optimal` alignment may be known already.
+    fn settle(&self, Scored { entry, pair, hits }: &mut Scored, optimal: Option<Alignment>) {
+        let options = self.job.options;
+        let traced = || options.alignments.then(|| self.aligner(pair).align(&pair.target));
+        let Some(optimal) = optimal.or_else(traced) else {
+            return hits.push(self.hit(pair, entry.score, None));
+        };
+        let is_parted = options.parts_regions && self.round(pair).bridges_a_drop(&optimal);
+        // Plain scores often tie, and blastp's choice among equals depends on where it began.
+        let is_regrown = is_parted || options.parts_regions && pair.adjusted.is_none();
+        let mut parts =
+            if is_regrown { self.grown(pair, &self.anchors(pair, None), None) } else { Vec::new() };
+        // Regions that count only together are still reported.
+        let is_whole = parts.first().is_none_or(|best| !is_parted && best.score < optimal.score);
+        if is_whole {
+            parts.clear();
+        }
+        let best = if is_whole { optimal } else { parts.remove(0) };
+        (entry.score, entry.evalue) = (best.score, self.evalue(pair, best.score));
+        let mut masked = None;
+        if options.max_alignments.is_some_and(|most| most > 1) && (is_whole || pair.is_spared) {
+            let anchors = self.anchors(pair, Some(&best));
+            parts = self.grown(pair, &anchors, Some(&best));
+            // Only regions that are near-identical themselves are spared the mask.
+            if pair.is_spared && !parts.iter().all(is_nearly_exact) {
+                masked = self.adjusted(pair.number, || false);
+                parts = self.grown(masked.as_ref().unwrap_or(pair), &anchors, Some(&best));
+            }
+        }
+        hits.push(self.hit(pair, best.score, Some(best)));
+        hits.extend(
+            parts.into_iter().map(|part| self.hit(masked.as_ref().unwrap_or(pair), part.score, Some(part))),
+        );
+    }
+
+    fn anchors(&self, pair: &Pair, best: Option<&Alignment>) -> Vec<[usize; 2]> {
+        let (options, plain) = (self.job.options, self.plain(pair.number));
+        let evalue = options.evalue * if pair.adjusted.is_some() { BLAST_STRETCH } else { 1.0 };
+        let seeder = self.seeder.get_or_init(|| {
+            let usual = self.job.usual_length();
+            Seeder::new(&options.scoring.matrix, self.query, self.statistics.cutoff(evalue, usual..=usual))
+        });
+        let promising = |score: i32| self.evalue(&plain, score) <= evalue;
+        seeder.as_ref().map_or(Vec::new(), |seeder| self.round(&plain).anchors(seeder, best, promising))
+    }
+
+    fn grown(&self, pair: &Pair, anchors: &[[usize; 2]], best: Option<&Alignment>) -> Vec<Alignment> {
+        let mut alignments = self.round(pair).alignments(anchors, best);
+        alignments.retain(|alignment| self.evalue(pair, alignment.score) <= self.job.options.evalue);
+        alignments
+    }
+
+    /// Such a target is not masked, so that a protein aligns with itself from end to end.
+    fn is_near_identical(&self, target: &[u8], score: i32) -> bool {
+        let dense = 1.74 * LN_2 / self.statistics.statistics.lambda;
+        let shortest = self.query.len().min(50).saturating_sub(1);
+        // Nineteen identities in twenty leave long runs of them, which spares most pairs an alignment.
+        if f64::from(score) < dense * shortest as f64 || shortest > 40 && !share_a_run(self.query, target) {
+            return false;
+        }
+        let alignment = Aligner::new(self.level, &self.job.options.scoring, self.query).align(target);
+        let length = alignment.query.range.len().min(alignment.target.range.len());
+        alignment.target.range.len() >= shortest
+            && f64::from(alignment.score) >= dense * length as f64
+            && is_nearly_exact(&alignment)
+    }
+
+    fn hit(&self, pair: &Pair, score: i32, alignment: Option<Alignment>) -> Hit {
+        let (evalue, score) = (self.evalue(pair, score), (f64::from(score) / pair.scale()).round() as i32);
+        let significance = Some(Significance { bits: self.statistics.statistics.bits(score.into()), evalue });
+        let alignment = alignment.map(|mut alignment| {
+            unmask(&mut alignment.query, self.unmasked);
+            unmask(&mut alignment.target, self.target(pair.number));
+            Alignment { score, ..alignment }
+        });
+        let adjustment = pair.adjusted.as_ref().map(|&(_, adjustment)| adjustment);
+        Hit { target: pair.number, score, significance, alignment, adjustment }
+    }
+}
+
+impl Pair<'_> {
+    fn scale(&self) -> f64 {
+        if self.adjusted.is_some() { SCALE.into() } else { 1.0 }
+    }
+}
+
+fn is_nearly_exact(alignment: &Alignment) -> bool {
+    alignment.identities() * 20 > alignment.query.range.len().min(alignment.target.range.len()) * 19
+}
+
+/// True if the two have 15 residues in a row in common, and false unless they have 8.
+fn share_a_run(query: &[u8], target: &[u8]) -> bool {
+    let run = |codes: &[u8]| u64::from_le_bytes(codes.try_into().expect("runs are 8 long"));
+    // A common run of 15 holds one of the query's runs that begin at a multiple of 8.
+    let mut runs: Vec<_> = query.chunks_exact(8).map(run).collect();
+    runs.sort_unstable();
+    target.windows(8).any(|codes| runs.binary_search(&run(codes)).is_ok())
+}
+
+/// Puts the letters of `sequence` back where a mask hid them.
+pub fn unmask(span: &mut Span, sequence: &[u8]) {
+    let letters = span.row.iter_mut().filter(|letter| **letter != GAP);
+    letters.zip(&sequence[span.range.clone()]).for_each(|(shown, &code)| *shown = letter(code));
+}
