@@ -96,6 +96,21 @@ fn every_flag_gives_hmmers_files() {
     assert_same_as_hmmer(&folder, "hmmscan", "--qformat fasta pressed.hmm - < s.fa");
 }
 
+/// This many profiles take several batches, and several tiles in each.
+#[test]
+fn many_profiles_give_hmmers_files() {
+    if !has("hmmsearch") {
+        return;
+    }
+    let folder = folder();
+    folder.stdout(
+        "for copy in $(seq 70); do sed \"/^NAME\\|^ACC/s/$/_$copy/\" p.hmm; done > many.hmm
+         hmmpress many.hmm",
+    );
+    assert_same_as_hmmer(&folder, "hmmsearch", "many.hmm s.fa");
+    assert_same_as_hmmer(&folder, "hmmscan", "many.hmm s.fa");
+}
+
 /// Letters that are the same in every run.
 fn random_letters(letters: &[u8], seed: u64, count: usize) -> String {
     let mut random = fastrand::Rng::with_seed(seed);

@@ -24,6 +24,7 @@ mod pipeline;
 mod ranking;
 mod scores;
 
+use std::iter::repeat;
 use std::ops::Range;
 use std::path::Path;
 
@@ -51,7 +52,7 @@ const BATCH_STATES: std::ops::RangeInclusive<u64> = 6_000..=50_000;
 /// The pairs that are expected to pass the first filter at one time.
 const PAIRS_AT_ONCE: f64 = 1e6;
 /// The sequences whose hits are held until every profile has been tried, when they are the queries.
-const QUERIES_AT_ONCE: usize = 100_000;
+const QUERIES_AT_ONCE: u64 = 100_000;
 
 /// Profiles and sequences that have been checked to suit each other and the options.
 #[derive(Clone, Copy)]
@@ -74,10 +75,14 @@ pub(crate) fn open(engine: &Engine, profiles: &Path, sequences: &Path) -> Result
     Ok((profiles?, sequences?))
 }
 
-/// Cuts `items` into runs that each cost about `budget`.
-fn runs(items: Range<usize>, budget: u64, cost: impl Fn(usize) -> u64) -> impl Iterator<Item = Range<usize>> {
+/// Cuts `items` into runs that each cost about the next of `budgets`.
+fn runs(
+    items: Range<usize>,
+    budgets: impl Iterator<Item = u64>,
+    cost: impl Fn(usize) -> u64,
+) -> impl Iterator<Item = Range<usize>> {
     let mut rest = Some(items).filter(|items| !items.is_empty());
-    std::iter::from_fn(move || {
+    budgets.map_while(move |budget| {
         let run;
         (run, rest) = split_range(rest.take()?, budget, &cost);
         Some(run)
@@ -149,7 +154,7 @@ impl<'a> Search<'a> {
             };
             return engine.batches(self.batches(&all), search, |_, results| sink(&results));
         }
-        for records in runs(all, QUERIES_AT_ONCE as u64, |_| 1) {
+        for records in runs(all, repeat(QUERIES_AT_ONCE), |_| 1) {
             let mut found = Found::new(records.clone());
             let search = |pass: &Pass, profiles: &Range<usize>| self.compare(pass, profiles, &records);
             engine.batches(self.batches(&records), search, |_, more| {
@@ -167,7 +172,9 @@ impl<'a> Search<'a> {
             self.sequences.residues() / self.sequences.len().div_ceil(records.len().max(1)).max(1) as u64;
         let states = (BATCH_CELLS / residues.max(1)).clamp(*BATCH_STATES.start(), *BATCH_STATES.end());
         let profiles = self.profiles.as_slice();
-        runs(0..profiles.len(), states, |profile| profiles[profile].states() as u64).map(Ok)
+        // The first batches are smaller, so that the CPU soon has domains to work on.
+        let budgets = [states / 4, states / 2].into_iter().chain(repeat(states));
+        runs(0..profiles.len(), budgets, |profile| profiles[profile].states() as u64).map(Ok)
     }
 
     fn compare(&self, pass: &Pass, profiles: &Range<usize>, records: &Range<usize>) -> Result<Found<'a>> {
@@ -181,7 +188,7 @@ impl<'a> Search<'a> {
         let records_at_once = (PAIRS_AT_ONCE / (share * profiles.len() as f64)) as u64;
         for chunk in self.sequences.chunks() {
             let within = |record: usize| record.saturating_sub(chunk.first()).min(chunk.len());
-            for part in runs(within(records.start)..within(records.end), records_at_once, |_| 1) {
+            for part in runs(within(records.start)..within(records.end), repeat(records_at_once), |_| 1) {
                 pipeline.run(chunk, part, &mut found)?;
             }
         }

@@ -29,7 +29,8 @@ pub fn map<T: Send, R: Send>(
             Vec::new(),
         )
     };
-    let mut tasks: Vec<_> = runs(0..costs.len(), TASK_COST, |item| costs[item]).map(task).collect();
+    let mut tasks: Vec<_> =
+        runs(0..costs.len(), std::iter::repeat(TASK_COST), |item| costs[item]).map(task).collect();
     let mut queue: Vec<_> = tasks.iter_mut().collect();
     // The few very long tasks start first. The rest keep their order, and share what is in the cache.
     queue.sort_by_key(|(cost, _, _)| std::cmp::Reverse(cost / (16 * TASK_COST)));

@@ -200,7 +200,8 @@ impl<'a, S: Simd> Walker<'a, S> {
             }
         }
         let diagonals = vec![0; bands * (4 * matrix.depth + ROWS)];
-        Self { simd, matrix, random, flank_windows, diagonals, diagonal_windows: Vec::new() }
+        let diagonal_windows = Vec::with_capacity(64 * bands);
+        Self { simd, matrix, random, flank_windows, diagonals, diagonal_windows }
     }
 
     /// Goes back from row `i` to the row in which a domain ends.
