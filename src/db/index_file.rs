@@ -135,3 +135,37 @@ fn map_chunk(map: &Arc<Mmap>, at: &mut usize) -> Option<(Chunk, u64)> {
     let chunk = Chunk::new(Section::Mapped(map.clone(), entries), bytes(codes?), bytes(titles?));
     Some((chunk, header.checksum))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::db::{Database, FinalStop};
+    use crate::engine::testing::{fuzzed, mutate};
+
+    proptest! {
+        #![proptest_config(fuzzed(2000))]
+
+        /// With the checksum made right again, only the check of the layout stands in the way.
+        #[test]
+        fn a_damaged_index_is_refused_or_sound(seed: u64) {
+            let mut bytes = include_bytes!("../../tests/data/version-1.swx").to_vec();
+            mutate(&mut bytes, seed);
+            let mut file = tempfile::NamedTempFile::new().unwrap();
+            file.write_all(&bytes).unwrap();
+            let map = Arc::new(unsafe { Mmap::map(file.as_file()) }.unwrap());
+            if let Some((chunk, _)) = map_chunk(&map, &mut size_of::<FileHeader>()) {
+                let at = size_of::<FileHeader>() + std::mem::offset_of!(ChunkHeader, checksum);
+                file.seek(io::SeekFrom::Start(at as u64)).unwrap();
+                file.write_all(bytes_of(&checksum(&chunk, 0))).unwrap();
+            }
+            for database in Database::open(file.path(), FinalStop::Drop).iter() {
+                for record in 0..database.len() {
+                    prop_assert!(database.sequence(record).iter().all(|code| (1..=28).contains(code)));
+                    prop_assert!(database.title(record).len() < bytes.len());
+                }
+            }
+        }
+    }
+}

@@ -43,3 +43,24 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// As [`seeded`], for a parser. `SEQWAVE_FUZZ` multiplies the number of cases.
+pub fn fuzzed(cases: u32) -> proptest::test_runner::Config {
+    seeded(cases * std::env::var("SEQWAVE_FUZZ").map_or(1, |times| times.parse().unwrap()))
+}
+
+/// Changes, inserts or removes a few bytes.
+pub fn mutate(bytes: &mut Vec<u8>, seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    for _ in 0..random.usize(1..4) {
+        let (at, other) = (random.usize(..bytes.len()), bytes[random.usize(..bytes.len())]);
+        match random.u8(..8) {
+            0 => bytes.insert(at, other),
+            1 if bytes.len() > 1 => _ = bytes.remove(at),
+            2 => bytes.truncate(at + 1),
+            3 => bytes[at] = other,
+            4 => bytes[at] = random.u8(..),
+            _ => bytes[at] ^= 1 << random.u8(..8),
+        }
+    }
+}

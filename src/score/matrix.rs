@@ -141,3 +141,24 @@ impl Matrix {
         self.scores.as_flattened().iter().copied().max().map_or(0, i32::from)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::engine::testing::{fuzzed, mutate};
+
+    proptest! {
+        #![proptest_config(fuzzed(2000))]
+
+        #[test]
+        fn a_damaged_matrix_is_refused_or_fits_in_8_bits(seed: u64) {
+            let mut text = b"# note\n   A  L  X  *\nA  4 -1 0 -4\nL -1 127 -1 -4\nX 0 -1 -1 -127\n* -4 -4 -4 1\n".to_vec();
+            mutate(&mut text, seed);
+            for matrix in Matrix::parse("file", &String::from_utf8_lossy(&text)).iter() {
+                prop_assert!((1..=FINAL_STOP).all(|a| (1..=FINAL_STOP).all(|b| matrix.score(a, b).abs() <= 127)));
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! Files as users bring them, and outputs that go wrong, for every command that reads sequences.
+
+mod common;
+
+use common::{Folder, example, has};
+
+/// Each command, with `{}` for the file under test, and a clean file that suits it.
+const COMMANDS: [(&str, &str); 10] = [
+    ("seqwave search {} proteins.fa", "queries.fa"),
+    ("seqwave search queries.fa {}", "proteins.fa"),
+    ("seqwave blastp -query {} -subject proteins.fa -outfmt 6", "queries.fa"),
+    ("seqwave blastp -query queries.fa -db {} -outfmt 6", "proteins.fa"),
+    ("seqwave align {} queries.fa --columns std,cigar", "queries.fa"),
+    ("seqwave hmmsearch -o /dev/null --tblout /dev/stdout domains.hmm {} | sed '/^#/d'", "proteins.fa"),
+    ("seqwave hmmscan -o /dev/null --tblout /dev/stdout domains.hmm {} | sed '/^#/d'", "queries.fa"),
+    ("seqwave mummer -maxmatch -l 12 {} queries.fa", "proteins.fa"),
+    ("seqwave mummer -maxmatch -l 12 proteins.fa {}", "queries.fa"),
+    ("seqwave index {} -o /dev/stdout | cksum", "proteins.fa"),
+];
+
+fn with_example() -> Folder {
+    let folder = Folder::new();
+    for name in ["queries.fa", "proteins.fa", "domains.hmm"] {
+        folder.write(name, std::fs::read(example(name)).unwrap());
+    }
+    folder
+}
+
+/// Runs each command on what each filter makes of its clean file.
+fn for_each_variant(filters: &[&str], check: impl Fn(&Folder, &str, &str)) {
+    let folder = with_example();
+    for (command, clean) in COMMANDS {
+        let expected = folder.stdout(&command.replace("{}", clean));
+        assert!(!expected.is_empty(), "{command}");
+        for filter in filters {
+            folder.stdout(&format!("set +o pipefail; F={clean}; ( {filter} ) < {clean} > 'an input'"));
+            check(&folder, &format!("{} # {filter}", command.replace("{}", "'an input'")), &expected);
+        }
+    }
+}
+
+fn assert_same_result(filters: &[&str]) {
+    for_each_variant(filters, |folder, line, expected| assert_eq!(folder.stdout(line), expected, "{line}"));
+}
+
+#[test]
+fn layouts_give_the_result_of_the_clean_file() {
+    assert_same_result(&[
+        r"sed 's/$/\r/'",
+        r"tr '\n' '\r'",
+        r"printf '\xef\xbb\xbf'; cat",
+        "iconv -t UTF-16",
+        r"echo; sed 's/$/\n/'",
+        "head -c -1",
+        r"sed '/>/!s/./\L&/2g'",
+        r"sed '/>/!s/.\{10\}/& /g; />/!s/^/ 61\t/'",
+        r"sed '/>/!s/./&\n/g'",
+        r#"awk '/>/ { print (NR > 1 ? "\n" : "") $0; next } { printf "%s", $0 }'"#,
+        concat!(
+            r#"awk 'function out() { q = s; gsub(/./, "@", q); if (t) print "@" t "\n" s "\n+\n" q } "#,
+            r#"/>/ { out(); t = substr($0, 2); s = ""; next } { s = s $0 } END { out() }'"#,
+        ),
+        "seqwave index - -o /dev/stdout",
+    ]);
+}
+
+#[test]
+fn every_member_of_a_compressed_file_is_read() {
+    for tool in ["gzip", "bgzip", "bzip2", "xz", "zstd"].into_iter().filter(|tool| has(tool)) {
+        assert_same_result(&[&format!("head -c 300 $F | {tool}; tail -c +301 $F | {tool}")]);
+    }
+}
+
+#[test]
+fn pipes_give_the_result_of_files() {
+    let folder = with_example();
+    for (command, clean) in COMMANDS {
+        let expected = folder.stdout(&command.replace("{}", clean));
+        assert_eq!(
+            folder.stdout(&format!("gzip < {clean} | {}", command.replace("{}", "-"))),
+            expected,
+            "{command}"
+        );
+        assert_eq!(folder.stdout(&command.replace("{}", &format!("<(cat {clean})"))), expected, "{command}");
+    }
+}
+
+#[test]
+fn damaged_files_are_refused_by_name_within_a_memory_cap() {
+    let filters = [
+        "gzip | head -c -20",
+        r"gzip | sed '1s/^\(.\{90\}\)./\1\1/'; echo junk",
+        "cat; head -c 100 /dev/zero",
+        r"sed '3s/^/\x00/'",
+        "echo '<!DOCTYPE html><title>404</title>'",
+        "head -c 4000 /bin/sh",
+        "cat domains.hmm",
+        "seqwave index - -o /dev/stdout | head -c -9",
+        "seqwave index - -o /dev/stdout | LC_ALL=C sed s/P69905/P69906/",
+        r"printf 'SEQWAVE\0\1\0\0\0\xff\xff\xff\xff'; head -c 64 /dev/zero | tr '\0' '\177'",
+        r"printf 'SEQWAVE\0\x09\0\0\0\0\0\0\0'",
+    ];
+    for_each_variant(&filters, |folder, line, _| {
+        let message = folder.error(&format!("ulimit -d 1048576; export SEQWAVE_THREADS=2; {line}"));
+        assert!(message.contains("an input") && message.lines().count() == 1, "{line}: {message}");
+    });
+    let folder = with_example();
+    for (command, _) in COMMANDS {
+        for path in ["/usr", "missing.fa", "/dev/zero"] {
+            assert!(folder.error(&command.replace("{}", path)).contains(path), "{command}");
+        }
+    }
+}
+
+#[test]
+fn odd_records_do_not_disturb_the_others() {
+    let folder = with_example();
+    let name = format!("sp|a,b\"c'é{}", "n".repeat(10_000));
+    let queries = folder.read("queries.fa");
+    let odd = format!(">empty\n>one\nW\n>masked\n{}\n{}", "X".repeat(80), queries.replace("P69905", &name));
+    folder.write("odd.fa", odd);
+    let expected = folder
+        .stdout("seqwave search queries.fa proteins.fa --evalue 1e-3")
+        .replace("P69905\t", "\0\t")
+        .replace("\t\0", "\tP69905")
+        .replace('\0', &name);
+    assert_eq!(folder.everywhere("seqwave search odd.fa proteins.fa --evalue 1e-3 {engine}"), expected);
+
+    let clean = folder.stdout("seqwave search queries.fa proteins.fa --columns std,qlen,slen");
+    let marked = r"sed -z 's/\n>/*&/g; s/\n$/*/; s/\n\([A-Z]\)/\n-.\1/g'";
+    assert_eq!(
+        folder.everywhere(&format!(
+            "seqwave search <({marked} queries.fa) <({marked} proteins.fa) --columns std,qlen,slen {{engine}}"
+        )),
+        clean
+    );
+
+    let twice = folder.stdout(
+        "seqwave search queries.fa <(cat proteins.fa proteins.fa) --max-hits 2 --columns qseqid,score",
+    );
+    assert!(
+        twice.lines().collect::<Vec<_>>().chunks(2).all(|pair| pair[0] == pair[1])
+            && twice.lines().count() == 8
+    );
+}
+
+#[test]
+fn rare_letters_score_as_in_blastp() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nMKWVTFUSLLOLFSSAYJRGVFRRDBHKSEZAHRFKXLGEE*FKALVLIAFAQYLQQCPF\n");
+    folder.write("b.fa", ">b\nMKWVTFCSLLKLFSSAYLRGVFRRDDHKSEEAHRFKDLGEE*FKAJVLIAFUQYLQQUPF\n");
+    if has("blastp") {
+        let theirs = folder.stdout(
+            "blastp -query a.fa -subject b.fa -comp_based_stats 0 -outfmt '6 score length' 2>/dev/null",
+        );
+        assert_eq!(folder.stdout("seqwave search a.fa b.fa --columns score,length"), theirs);
+    }
+}
+
+#[test]
+fn empty_queries_are_no_error_and_an_empty_database_is() {
+    let folder = with_example();
+    folder.write("empty.fa", "");
+    let (hits, message) = folder.succeeds("seqwave search empty.fa proteins.fa");
+    assert!(hits.is_empty() && message.lines().count() == 1 && message.contains("empty.fa"));
+    assert!(folder.error("seqwave search queries.fa empty.fa").contains("empty.fa"));
+}
+
+#[test]
+fn a_short_peptide_is_a_protein_beside_proteins() {
+    let folder = with_example();
+    folder.write("short.fa", ">short\nGATTACA\n");
+    let frames =
+        folder.stdout("seqwave search short.fa proteins.fa --evalue inf --max-hits 1 --columns sstrand");
+    assert_eq!(frames, "N/A\n");
+}
+
+#[test]
+fn an_older_output_survives_a_failure() {
+    let writers = [
+        "seqwave search queries.fa {} -o",
+        "seqwave blastp -query queries.fa -db {} -out",
+        "seqwave prefilter queries.fa {} -o",
+        "seqwave align queries.fa {} -o",
+        "seqwave hmmsearch domains.hmm {} -o",
+        "seqwave mummer -maxmatch -l 5 queries.fa {} -o",
+        "seqwave index {} -o",
+    ];
+    let folder = with_example();
+    let proteins = folder.read("proteins.fa");
+    folder.write("old", "older results").stdout("mkfifo slow");
+    for writer in writers {
+        let with = |input: &str, output: &str| format!("{} {output}", writer.replace("{}", input));
+        folder.error(&with("proteins.fa", "./proteins.fa"));
+        folder.error(&format!("{} < proteins.fa", with("-", "proteins.fa")));
+        folder.error(&with("proteins.fa", "/dev/full"));
+        // With this limit on a file's size, writing fails as on a full disk.
+        folder.error(&format!("trap '' XFSZ; ulimit -f 1; {}", with("proteins.fa", "old")));
+        assert_eq!(folder.stdout("ls -A | grep -c partial || true"), "0\n", "{writer}");
+        // The pipe opens for writing only once the job is under way.
+        for signal in ["TERM", "KILL"] {
+            folder.run(&format!(
+                "{} & exec 3> slow; kill -{signal} $!; wait; rm -f .*.partial",
+                with("slow", "old")
+            ));
+        }
+        assert_eq!(
+            (&*folder.read("old"), &folder.read("proteins.fa")),
+            ("older results", &proteins),
+            "{writer}"
+        );
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_a_quiet_exit() {
+    let folder = with_example();
+    for command in ["search --format pairwise --evalue inf", "align", "mummer -maxmatch -l 2"] {
+        assert_eq!(
+            folder.stdout(&format!("seqwave {command} proteins.fa proteins.fa | head -n 1")).lines().count(),
+            1
+        );
+    }
+}
+
+#[test]
+fn an_index_of_version_1_opens() {
+    let index = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/version-1.swx");
+    let table = Folder::new()
+        .stdout(&format!("seqwave search '{index}' '{index}' --max-hits 1 --columns qtitle,qseq"));
+    assert_eq!(table, "first a title\tMKVLAAGIW\nthird\tACDEFGHIKLMNPQ\n");
+}
