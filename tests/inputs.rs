@@ -9,7 +9,7 @@ const COMMANDS: [(&str, &str); 10] = [
     ("seqwave search {} proteins.fa", "queries.fa"),
     ("seqwave search queries.fa {}", "proteins.fa"),
     ("seqwave blastp -query {} -subject proteins.fa -outfmt 6", "queries.fa"),
-    ("seqwave blastp -query queries.fa -db {} -outfmt 6", "proteins.fa"),
+    ("seqwave blastp -query queries.fa -subject {} -outfmt 6", "proteins.fa"),
     ("seqwave align {} queries.fa --columns std,cigar", "queries.fa"),
     ("seqwave hmmsearch -o /dev/null --tblout /dev/stdout domains.hmm {} | sed '/^#/d'", "proteins.fa"),
     ("seqwave hmmscan -o /dev/null --tblout /dev/stdout domains.hmm {} | sed '/^#/d'", "queries.fa"),
@@ -179,7 +179,7 @@ fn a_short_peptide_is_a_protein_beside_proteins() {
 fn an_older_output_survives_a_failure() {
     let writers = [
         "seqwave search queries.fa {} -o",
-        "seqwave blastp -query queries.fa -db {} -out",
+        "seqwave blastp -query queries.fa -subject {} -out",
         "seqwave prefilter queries.fa {} -o",
         "seqwave align queries.fa {} -o",
         "seqwave hmmsearch domains.hmm {} -o",
@@ -200,7 +200,7 @@ fn an_older_output_survives_a_failure() {
         // The pipe opens for writing only once the job is under way.
         for signal in ["TERM", "KILL"] {
             folder.run(&format!(
-                "{} & exec 3> slow; kill -{signal} $!; wait; rm -f .*.partial",
+                "{} & job=$!; timeout 5 sh -c \"exec 3> slow; kill -{signal} $job\"; wait; rm -f .*.partial",
                 with("slow", "old")
             ));
         }
