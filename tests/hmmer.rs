@@ -353,3 +353,43 @@ fn bad_input_is_named_and_leaves_earlier_output_whole() {
         assert!(folder.error("cat p.hmm dna.hmm | seqwave hmmsearch - s.fa").contains("another alphabet"));
     }
 }
+
+#[test]
+fn every_merged_file_is_a_single_runs_without_the_output_names() {
+    let folder = folder();
+    let files = "-o report$i --tblout hits$i --domtblout domains$i --pfamtblout pfam$i";
+    let names = ["report", "hits", "domains", "pfam", "alignment"];
+    for (command, names) in [("hmmsearch -A alignment$i", &names[..]), ("hmmscan", &names[..4])] {
+        let run = format!("seqwave {command} {files} -E 5 p.hmm s.fa");
+        folder.stdout(&format!("i=; {run}; for i in $(seq 7); do {run} --shard $i/7; done"));
+        for name in names {
+            let single = folder.stdout(&format!(
+                "sed -E '/^# (output directed|MSA of all|per-(seq|dom) hits|pfam-style)/d; \
+                 s/ -o report .* pfam / /; s/saved to: alignment/saved to: [unknown]/' {name}"
+            ));
+            assert_eq!(folder.stdout(&format!("seqwave merge {name}[1-7]")), single, "{command}: {name}");
+        }
+    }
+}
+
+#[test]
+fn parts_of_other_jobs_or_reports_are_refused() {
+    let folder = folder();
+    folder.stdout("seqwave hmmsearch --shard 1/2 -o first p.hmm s.fa");
+    for arguments in [
+        "hmmscan -o second p.hmm s.fa",
+        "hmmsearch --tblout second p.hmm s.fa",
+        "hmmsearch -o second --noali p.hmm s.fa",
+        "hmmsearch -o second -A alignment p.hmm s.fa",
+        "hmmsearch -o second p.hmm <(sed 2s/M/W/ s.fa)",
+        "hmmsearch -o second <(sed -E 's/^(      2   [0-9.]{5})../\\100/' p.hmm) s.fa",
+    ] {
+        folder.stdout(&format!("seqwave {arguments} --shard 2/2"));
+        assert!(folder.error("seqwave merge first second").contains("same job"), "{arguments}");
+    }
+    folder.stdout(
+        "gzip < p.hmm | seqwave hmmsearch --shard 2/2 --cpu 1 - s.fa > second; seqwave merge first second",
+    );
+    let error = folder.error("seqwave hmmsearch --shard 1/2 --tblout /dev/stdout p.hmm s.fa > both");
+    assert!(error.contains("only one report"), "{error}");
+}

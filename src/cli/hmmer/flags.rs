@@ -175,8 +175,8 @@ impl Flags {
         }
     }
 
-    /// In HMMER's order. Threads and devices are left out, since they change no result.
-    pub fn echo(&self, program: Program, stockholm: Option<&PathBuf>) -> Echo {
+    /// The flags that name output files, which come first.
+    pub fn echo_outputs(&self, stockholm: Option<&PathBuf>) -> Echo {
         let mut echo = Echo::default();
         for (flag, file, label) in [
             ("-o", self.report.as_ref(), "output directed to file"),
@@ -187,6 +187,11 @@ impl Flags {
         ] {
             echo.text(flag, file.map(|file| file.display()), label);
         }
+        echo
+    }
+
+    /// Adds the other flags in HMMER's order. Threads and devices are left out, since they change no result.
+    pub fn echo(&self, program: Program, mut echo: Echo) -> Echo {
         echo.switch("--acc", self.acc, "prefer accessions over names", "yes");
         echo.switch("--noali", self.noali, "show alignments in output", "no");
         echo.switch("--notextw", self.notextw, "max ASCII text line length", "unlimited");

@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::engine::EngineArgs;
+use super::merge::ShardArgs;
 use super::output::Output;
 use crate::db::Database;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::format::hmmer::{Kind, Program, Run, banner};
 use crate::hmmer::{self, Options, Profiles, QueryResult, Search};
-use flags::Flags;
+use flags::{Echo, Flags};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -52,6 +53,8 @@ pub struct Args {
     #[command(flatten)]
     flags: Flags,
     #[command(flatten)]
+    shard: ShardArgs,
+    #[command(flatten)]
     engine: EngineArgs,
 }
 
@@ -86,18 +89,31 @@ impl Job {
         let (profiles, sequences) = hmmer::open(engine, profiles, sequences)?;
         let options = flags.options(self.program);
         let search = Search::new(&profiles, &sequences, &options)?;
-        let run = self.describe(&profiles, &sequences, &options);
-        if self.program.pick(profiles.as_slice().len(), sequences.len()) == 0 {
+        let is_part = self.mark_parts(&mut outputs, &profiles, &sequences)?;
+        let run = self.describe(&profiles, &sequences, &options, is_part);
+        if search.queries() == 0 {
             log::warn!("{} holds no queries", self.program.pick(profiles.file(), sequences.file()));
         }
 
-        outputs.iter_mut().try_for_each(|(kind, out)| run.write_header(out, *kind)).map_err(Error::Output)?;
-        search.run(engine, |results| {
+        let shard = self.args.shard.shard();
+        if shard.is_first() {
+            outputs
+                .iter_mut()
+                .try_for_each(|(kind, out)| run.write_header(out, *kind))
+                .map_err(Error::Output)?;
+        }
+        let share = shard.share(search.queries(), |query| search.query_length(query));
+        search.run_queries(engine, share, |results| {
             engine.timed("writing", || write(&run, &mut outputs, interleaves, results)).map_err(Error::Output)
         })?;
+        if shard.is_last() {
+            outputs
+                .iter_mut()
+                .try_for_each(|(kind, out)| run.write_trailer(out, *kind))
+                .map_err(Error::Output)?;
+        }
         // No file gets its name until all of them are known to be whole.
-        let end = |(kind, out): &mut (Kind, Output)| run.write_trailer(out, *kind).and_then(|()| out.flush());
-        outputs.iter_mut().try_for_each(end).map_err(Error::Output)?;
+        outputs.iter_mut().try_for_each(|(_, out)| out.flush()).map_err(Error::Output)?;
         outputs.into_iter().try_for_each(|(_, out)| out.finish())
     }
 
@@ -131,14 +147,43 @@ impl Job {
         self.files().into_iter().map(create).collect()
     }
 
-    fn describe(&self, profiles: &Profiles, sequences: &Database, options: &Options) -> Run {
-        let (program, flags) = (self.program, &self.args.flags);
-        let mut echo = flags.echo(program, self.stockholm.as_ref());
-        let (flag, label) = program.pick(
+    /// Under `--shard`, makes each output a part. Returns whether it did.
+    fn mark_parts(
+        &self,
+        outputs: &mut [(Kind, Output)],
+        profiles: &Profiles,
+        sequences: &Database,
+    ) -> Result<bool> {
+        let describe = || {
+            let flags = (self.program, self.echo(Echo::default()).words, self.stockholm.is_some());
+            format!("{flags:?} {} {}", profiles.digest(), sequences.digest())
+        };
+        let mut job = None;
+        for (kind, out) in outputs {
+            self.args.shard.mark(out, || format!("{kind:?} {}", job.get_or_insert_with(describe)))?;
+        }
+        let is_stdout = |(_, path): &(Kind, &Path)| matches!(path.to_str(), Some("-" | "/dev/stdout"));
+        if job.is_some() && self.files().into_iter().filter(is_stdout).count() > 1 {
+            return Err(Error::Options("with --shard, only one report can go to standard output".into()));
+        }
+        Ok(job.is_some())
+    }
+
+    /// Adds every flag that decides what the files hold to `outputs`.
+    fn echo(&self, outputs: Echo) -> Echo {
+        let mut echo = self.args.flags.echo(self.program, outputs);
+        let (flag, label) = self.program.pick(
             ("--tformat", "targ <seqfile> format asserted"),
             ("--qformat", "input seqfile format asserted"),
         );
         echo.text(flag, self.format.as_ref(), label);
+        echo
+    }
+
+    /// A part names no output file: the names differ between shards, and none is the merged file's.
+    fn describe(&self, profiles: &Profiles, sequences: &Database, options: &Options, is_part: bool) -> Run {
+        let (program, flags, stockholm) = (self.program, &self.args.flags, self.stockholm.as_ref());
+        let echo = self.echo(if is_part { Echo::default() } else { flags.echo_outputs(stockholm) });
         let files = [&self.args.profiles, &self.args.sequences].map(|path| path.display().to_string());
         Run {
             program,
@@ -155,7 +200,8 @@ impl Job {
             prefers_accessions: flags.acc,
             shows_alignments: !flags.noali,
             width: flags.width(),
-            stockholm_file: self.stockholm.as_ref().map(|path| path.display().to_string()),
+            stockholm_file: stockholm
+                .map(|path| if is_part { "[unknown]".into() } else { path.display().to_string() }),
         }
     }
 }

@@ -18,6 +18,7 @@
 //! # Ok::<(), seqwave::Error>(())
 //! ```
 
+mod digest;
 mod options;
 mod paced;
 mod pipeline;
@@ -145,36 +146,65 @@ impl<'a> Search<'a> {
     }
 
     /// Gives `sink` the results of a few queries at a time, all in the order of their file.
-    pub fn run(&self, engine: &Engine, mut sink: impl FnMut(&[QueryResult<'a>]) -> Result<()>) -> Result<()> {
-        engine.expect(ssv::cost(self.profiles.states(), self.sequences.residues()));
-        let all = 0..self.sequences.len();
+    pub fn run(&self, engine: &Engine, sink: impl FnMut(&[QueryResult<'a>]) -> Result<()>) -> Result<()> {
+        self.run_queries(engine, 0..self.queries(), sink)
+    }
+
+    pub(crate) fn queries(&self) -> usize {
+        match self.options.queries {
+            Queries::Profiles => self.profiles.as_slice().len(),
+            Queries::Sequences => self.sequences.len(),
+        }
+    }
+
+    /// In states or residues.
+    pub(crate) fn query_length(&self, query: usize) -> usize {
+        match self.options.queries {
+            Queries::Profiles => self.profiles.as_slice()[query].states(),
+            Queries::Sequences => self.sequences.length(query),
+        }
+    }
+
+    /// Runs only `queries`. Their numbers and results are those of the whole search.
+    pub(crate) fn run_queries(
+        &self,
+        engine: &Engine,
+        queries: Range<usize>,
+        mut sink: impl FnMut(&[QueryResult<'a>]) -> Result<()>,
+    ) -> Result<()> {
+        let length = |queries: &Range<usize>| queries.clone().map(|q| self.query_length(q) as u64).sum();
         if self.options.queries == Queries::Profiles {
+            let (all, residues) = (0..self.sequences.len(), self.sequences.residues());
+            engine.expect(ssv::cost(length(&queries), residues));
             let search = |pass: &Pass, profiles: &Range<usize>| {
                 Ok(self.rank(profiles.clone(), self.compare(pass, profiles, &all)?))
             };
-            return engine.batches(self.batches(&all), search, |_, results| sink(&results));
+            return engine.batches(self.batches(queries, residues), search, |_, results| sink(&results));
         }
-        for records in runs(all, repeat(QUERIES_AT_ONCE), |_| 1) {
+        engine.expect(ssv::cost(self.profiles.states(), length(&queries)));
+        for records in runs(queries, repeat(QUERIES_AT_ONCE), |_| 1) {
             let mut found = Found::new(records.clone());
             let search = |pass: &Pass, profiles: &Range<usize>| self.compare(pass, profiles, &records);
-            engine.batches(self.batches(&records), search, |_, more| {
-                found.add(more);
-                Ok(())
-            })?;
+            engine.batches(
+                self.batches(0..self.profiles.as_slice().len(), length(&records)),
+                search,
+                |_, more| {
+                    found.add(more);
+                    Ok(())
+                },
+            )?;
             sink(&self.rank(records, found))?;
         }
         Ok(())
     }
 
-    /// Runs of profiles to compare with `records`.
-    fn batches(&self, records: &Range<usize>) -> impl Iterator<Item = Result<Range<usize>>> {
-        let residues =
-            self.sequences.residues() / self.sequences.len().div_ceil(records.len().max(1)).max(1) as u64;
+    /// Runs of profiles to compare with so many `residues`.
+    fn batches(&self, profiles: Range<usize>, residues: u64) -> impl Iterator<Item = Result<Range<usize>>> {
         let states = (BATCH_CELLS / residues.max(1)).clamp(*BATCH_STATES.start(), *BATCH_STATES.end());
-        let profiles = self.profiles.as_slice();
+        let all = self.profiles.as_slice();
         // The first batches are smaller, so that the CPU soon has domains to work on.
         let budgets = [states / 4, states / 2].into_iter().chain(repeat(states));
-        runs(0..profiles.len(), budgets, |profile| profiles[profile].states() as u64).map(Ok)
+        runs(profiles, budgets, |profile| all[profile].states() as u64).map(Ok)
     }
 
     fn compare(&self, pass: &Pass, profiles: &Range<usize>, records: &Range<usize>) -> Result<Found<'a>> {
