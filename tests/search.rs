@@ -143,6 +143,9 @@ fn a_matrix_file_gives_the_same_as_its_name() {
         assert_eq!(search("crlf.mat"), search("pam70"));
     }
     folder.write("bad.mat", "# note\n  A C\nA 1 -1\nC 1\n");
+    assert!(
+        folder.error("seqwave search q.fa db.fa --matrix bad.mat -o bad.mat").contains("replace an input")
+    );
     assert!(folder.error("seqwave search q.fa db.fa --matrix bad.mat").contains("bad.mat: line 4"));
 }
 
@@ -245,6 +248,20 @@ fn nucleotide_and_translated_searches_report_each_locus_as_blast_does() {
             assert_eq!(ours.lines().collect::<BTreeSet<_>>(), theirs.lines().collect(), "{peer}");
         }
     }
+}
+
+#[test]
+fn copies_in_either_sequence_are_reported() {
+    let folder = with_genome();
+    let gene = folder.read("gene.fa").lines().nth(1).unwrap().to_owned();
+    folder.write("twice.fa", format!(">twice\n{gene}{}{gene}\n", "N".repeat(50)));
+    let found = folder
+        .everywhere("seqwave search twice.fa genome.fa --evalue 1e-20 --columns qstart,qend {engine} | sort");
+    assert_eq!(found, ["1\t120\n".repeat(3), "171\t290\n".repeat(3)].concat());
+
+    folder.write("tandem.fa", format!(">tandem\n{}\n", gene.repeat(300)));
+    let starts: String = (0..300).map(|copy| format!("{}\n", 120 * copy + 1)).collect();
+    assert_eq!(folder.stdout("seqwave search gene.fa tandem.fa --evalue 1e-20 --columns sstart"), starts);
 }
 
 #[test]

@@ -9,20 +9,37 @@ impl Aligner<'_> {
     /// The best alignment in `window` of `target`, then the best on either side of it, and so on
     /// for as long as they reach `cutoff`; in the order of their positions.
     pub fn loci(&self, target: &[u8], window: Range<usize>, cutoff: i32) -> Vec<Alignment> {
-        let (mut found, mut open) = (Vec::<Alignment>::new(), vec![window]);
-        while let Some(part) = open.pop() {
-            if !found.is_empty() && self.score(&target[part.clone()]) < cutoff {
+        let (mut found, mut open) = (Vec::<Alignment>::new(), vec![(window, None)]);
+        while let Some((part, ceiling)) = open.pop() {
+            let Some(end) = ceiling
+                .map_or(Some(part.len()), |ceiling| self.reach(&target[part.clone()], cutoff, ceiling))
+            else {
                 continue;
-            }
-            let mut locus = self.align(&target[part.clone()]);
+            };
+            let mut locus = self.align(&target[part.start..part.start + end]);
             let range = &mut locus.target.range;
             *range = part.start + range.start..part.start + range.end;
             if locus.score >= cutoff {
-                open.extend([part.start..range.start, range.end..part.end]);
+                open.extend(
+                    [part.start..range.start, range.end..part.end].map(|side| (side, Some(locus.score))),
+                );
             }
             found.push(locus);
         }
         found.sort_by_key(|locus| locus.target.range.start);
         found
+    }
+
+    /// How much of `target` holds its first best alignment, if that reaches `cutoff`. None scores
+    /// above `ceiling`, so in a tandem repeat the search ends at the next copy.
+    fn reach(&self, target: &[u8], cutoff: i32, ceiling: i32) -> Option<usize> {
+        let mut end = 64;
+        loop {
+            end = target.len().min(8 * end);
+            let score = self.score(&target[..end]);
+            if score == ceiling || end == target.len() {
+                return (score >= cutoff).then_some(end);
+            }
+        }
     }
 }

@@ -38,8 +38,8 @@ pub fn open_with(
 }
 
 /// The output of a search, which may replace none of its inputs.
-pub fn output(path: Option<&Path>, queries: &Path, targets: &Path) -> Result<Output> {
-    let inputs = [files(queries), files(targets)].concat();
+pub fn output(path: Option<&Path>, inputs: &[&Path]) -> Result<Output> {
+    let inputs: Vec<_> = inputs.iter().flat_map(|input| files(input)).collect();
     Output::create(path, &inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>())
 }
 

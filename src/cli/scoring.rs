@@ -1,6 +1,6 @@
 //! The flags that choose how alignments are scored.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::score::{Gaps, Matrix, Scoring};
@@ -27,6 +27,11 @@ pub struct ScoringArgs {
 }
 
 impl ScoringArgs {
+    /// What `--matrix` names, which may be a file.
+    pub fn matrix(&self) -> &Path {
+        self.matrix.as_deref().unwrap_or(Path::new(""))
+    }
+
     /// The scoring for comparing two sequences of `molecule`.
     pub fn scoring(&self, molecule: Molecule) -> Result<Scoring> {
         let matrix = match (&self.matrix, molecule) {

@@ -106,7 +106,8 @@ fn parse_genetic_code(text: &str) -> Result<GeneticCode, &'static str> {
 impl Args {
     pub fn run(self) -> Result<()> {
         let format = self.job.format()?;
-        let out = inputs::output(self.output.as_deref(), &self.query, &self.db)?;
+        let out =
+            inputs::output(self.output.as_deref(), &[&self.query, &self.db, self.job.scoring.matrix()])?;
         self.engine.run(|engine| {
             let (queries, targets) = open_pair(engine, [&self.query, &self.db], FinalStop::Drop)?;
             let options = Options { alignments: format.needs_alignments(), ..self.job.options(&queries, &targets)? };

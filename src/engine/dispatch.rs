@@ -25,6 +25,10 @@ pub(super) struct Turns(Mutex<BTreeMap<usize, usize>>);
 pub(super) struct Turn<'a>(&'a Turns, usize);
 
 impl Turns {
+    fn is_empty(&self) -> bool {
+        self.0.lock().unwrap().is_empty()
+    }
+
     pub fn join(&self, batch: usize) -> Turn<'_> {
         *self.0.lock().unwrap().entry(batch).or_default() += 1;
         Turn(self, batch)
@@ -98,7 +102,13 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         engine.prepare(engine.seen.fetch_add(total, Relaxed) + total);
         let is_small =
             engine.options.device == Device::Auto && total < ROUND_TRIP * rayon::current_num_threads() as u64;
-        let (queue, cpu_only) = if is_small { (VecDeque::new(), queue) } else { (queue, VecDeque::new()) };
+        let has_backlog = engine.options.device == Device::Auto && !engine.waiting_for_gpus.is_empty();
+        let wastes_gpu = |input| {
+            engine.open_workers().iter().any(|worker| kernel.wastes_gpu(&worker.gpu.capabilities(), input))
+        };
+        let for_cpu: Vec<_> =
+            queue.iter().map(|piece| is_small || has_backlog && wastes_gpu(&piece.input)).collect();
+        let (cpu_only, queue) = queue.into_iter().partition(|piece| for_cpu[piece.place[0] as usize]);
         let (events, inbox) = channel();
         Self {
             pass,

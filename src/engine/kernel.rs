@@ -43,6 +43,12 @@ pub trait Kernel: Sync {
     /// The shaders that [`Kernel::gpu`] needs for `input`, or `None` to leave it to the CPU.
     fn shaders(&self, capabilities: &Capabilities, input: &Self::Input) -> Option<Vec<Shader>>;
 
+    /// Whether `input` would leave most of a GPU idle. It is then left to the CPU if other work
+    /// waits for the GPU.
+    fn wastes_gpu(&self, _: &Capabilities, _: &Self::Input) -> bool {
+        false
+    }
+
     /// Computes a piece on a GPU. What the device returns may be garbage: an index that is out
     /// of range is [`Fault::Garbled`], never a panic.
     fn gpu(&self, session: &mut Session, input: &Self::Input) -> Result<Self::Output, Fault>;

@@ -65,20 +65,6 @@ impl Engine {
             }
         })
     }
-
-    /// Does `work` as a job's only batch.
-    pub(crate) fn once<R: Send>(&self, work: impl Fn(&Pass) -> Result<R> + Sync) -> Result<R> {
-        let mut result = None;
-        self.batches(
-            [Ok(())],
-            |pass, ()| work(pass),
-            |(), value| {
-                result = Some(value);
-                Ok(())
-            },
-        )?;
-        Ok(result.expect("the batch was given to the sink"))
-    }
 }
 
 impl<'a> Pass<'a> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::Level;
 
 use super::wavefront::bins::Pool;
-use super::wavefront::gpu::{Job, Launch, Variant, admit_words};
+use super::wavefront::gpu::{Job, Launch, RESIDENT_MEMORY, Variant, admit_words};
 use super::wavefront::slices::{CLASSES, MAX_STEPS, Slices, place, words_of};
 use super::wavefront::{Model, Stretch, simd};
 use crate::align::Aligner;
@@ -25,7 +25,7 @@ const FEWEST_GPU_TARGETS: usize = 4;
 /// A launch has few jobs, so short ones balance it better than full slices do.
 const JOB_STEPS: usize = 256;
 /// A launch of long targets takes as long as its longest pair, however few cells it has.
-const FEWEST_LONG_CELLS: u64 = 30_000_000_000;
+const FEWEST_LONG_CELLS: u64 = 3_000_000_000;
 /// Bounds the residues gathered for one dispatch.
 const MOST_GPU_PAIRS: usize = 150_000;
 
@@ -195,6 +195,11 @@ impl Kernel for SmithWaterman<'_> {
     fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
         let is_worth_it = input.end <= self.usual_pairs || self.cells(input) >= FEWEST_LONG_CELLS;
         (input.end <= self.gpu_pairs && is_worth_it).then(|| vec![Self::shader(self.scoring, capabilities)])
+    }
+
+    fn wastes_gpu(&self, capabilities: &Capabilities, input: &Range<usize>) -> bool {
+        // Under a tight cap launches are small.
+        input.end > self.usual_pairs || capabilities.memory_bytes < RESIDENT_MEMORY
     }
 
     fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Scored>, Fault> {

@@ -49,16 +49,24 @@ impl Molecule {
     /// Judges by composition. `None` means that the residues could be either, as `GATTACA` can.
     pub(crate) fn of(codes: impl Iterator<Item = u8>) -> Option<Self> {
         const LONGEST_AMBIGUOUS: usize = 17;
+        const LONGEST_PRIMER: usize = 200;
         let mut counts = [0; CODES];
         codes.for_each(|code| counts[usize::from(code)] += 1);
         let count = |letters: &[u8]| -> usize { letters.iter().map(|&l| counts[usize::from(code(l))]).sum() };
         // N and X mask both kinds of sequence, so they are no evidence.
         let (bases, ambiguous, amino) = (count(b"ACGTU"), count(b"RYSWKMBDHV"), count(b"EFIJLOPQZ"));
         let total = bases + ambiguous + amino;
-        if amino * 50 > total || (bases * 4 < total * 3 && total > LONGEST_AMBIGUOUS) {
+        // Degenerate primers hold inosine, or up to one IUPAC code in two.
+        let is_vague = amino > 0 || bases * 4 < total * 3;
+        let may_be_primer = is_vague && total <= LONGEST_PRIMER && amino == count(b"I") && bases * 2 >= total;
+        // Silk and antifreeze proteins are spelled with three of the four bases.
+        let has_every_base = [&b"A"[..], b"C", b"G", b"TU"].into_iter().all(|base| count(base) > 0);
+        if may_be_primer && has_every_base {
+            None
+        } else if amino * 50 > total || (bases * 4 < total * 3 && total > LONGEST_AMBIGUOUS) {
             Some(Self::Protein)
         } else {
-            (total > LONGEST_AMBIGUOUS).then_some(Self::Nucleotide)
+            (total > LONGEST_AMBIGUOUS && has_every_base).then_some(Self::Nucleotide)
         }
     }
 }
@@ -72,6 +80,9 @@ mod tests {
         let of = |text: &str| Molecule::of(text.bytes().map(code));
         assert_eq!(of("GATTACA"), None);
         assert_eq!(of("XXXXXXXXXXXXXXXXXXXXXXXXXXXXXX"), None);
+        assert_eq!(of("GGWACWGGWTGAACWGTWTAYCCYCC"), None);
+        assert_eq!(of("TAIACYTCIGGRTGICCRAARAAYCA"), None);
+        assert_eq!(of("AATAATAATAATAATAATAATAATAATAATA"), None);
         assert_eq!(of("MKVLE"), Some(Molecule::Protein));
         assert_eq!(of("acgtnnnnRYacguacgtacgtacgt"), Some(Molecule::Nucleotide));
     }

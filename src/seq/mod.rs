@@ -8,7 +8,7 @@ pub mod translation;
 
 pub use blocks::Blocks;
 pub use input::Input;
-pub use record::{Block, Record, name_of};
+pub use record::{Block, name_of};
 
 /// The longest sequence that is read, in residues.
 pub const MAX_SEQUENCE_LENGTH: usize = 2_000_000_000;

@@ -173,7 +173,7 @@ impl Args {
         };
         let options = self.job.options()?;
         let format = self.job.format(&options, name, self.subject.is_some())?;
-        let out = inputs::output(self.out.as_deref(), &self.query, name)?;
+        let out = inputs::output(self.out.as_deref(), &[&self.query, name])?;
         self.engine.threads = self.engine.threads.or(self.num_threads);
         self.engine.run(|engine| {
             let open_targets = || match self.subject {

@@ -61,7 +61,8 @@ impl Args {
             filter: self.filter,
             ..Options::default()
         };
-        let mut out = inputs::output(self.output.as_deref(), &self.query, &self.db)?;
+        let mut out =
+            inputs::output(self.output.as_deref(), &[&self.query, &self.db, self.scoring.matrix()])?;
         self.engine.run(|engine| {
             let mut text = None;
             let open_targets = || {

@@ -68,7 +68,7 @@ enum FormatName {
 impl Args {
     pub fn run(self) -> Result<()> {
         let (format, is_sam) = (self.format()?, self.format == Some(FormatName::Sam));
-        let mut out = Output::create(self.output.as_deref(), &[&self.a, &self.b])?;
+        let mut out = Output::create(self.output.as_deref(), &[&self.a, &self.b, self.scoring.matrix()])?;
         self.engine.run(|engine| {
             let (queries, targets) = open_pair(engine, [&self.a, &self.b], FinalStop::Drop)?;
             let suits_dna = || self.scoring.scoring(Molecule::Nucleotide).is_ok();

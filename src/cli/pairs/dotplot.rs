@@ -59,7 +59,10 @@ impl Args {
                 "the name must end in .svg or .png, unless --format says which",
             )
         })?;
-        let mut out = Output::create(Some(&self.output), &[&self.a, &self.b])?;
+        let mut out = Output::create(
+            Some(&self.output),
+            &[&self.a, &self.b, self.matrix.as_deref().unwrap_or(&self.a)],
+        )?;
         self.engine.run(|engine| {
             let open = |path: &Path| engine.timed("reading", || Database::open(path, FinalStop::Drop));
             // A file against itself is read once, so it may be a pipe.

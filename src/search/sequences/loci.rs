@@ -21,6 +21,11 @@ use crate::seq::alphabet::{CODES, STOP};
 /// Besides its best alignment, a pair of frames reports those up to this E-value at most.
 const FURTHER_EVALUE: f64 = 10.0;
 
+/// A round scans whole chunks, so that all pieces of a pair come in it.
+const ROUND_CHUNKS: usize = 2;
+/// What a round aims at.
+const ROUND_CANDIDATES: usize = 1 << 19;
+
 /// A part of the longer sequence of a pair, against all of the shorter one.
 struct Window {
     query: usize,
@@ -41,7 +46,33 @@ struct Batch<'a> {
     gains: [usize; CODES],
 }
 
-pub fn all_loci<'a>(job: &'a Job<'a>, pass: &'a Pass<'a>, records: Range<usize>) -> Result<Vec<Vec<Hit>>> {
+/// Takes the queries in groups. The first is so small that all of its pairs may be candidates,
+/// and later ones grow for as long as few are.
+pub fn all_loci<'a>(
+    job: &'a Job<'a>,
+    pass: &'a Pass<'a>,
+    mut records: Range<usize>,
+) -> Result<Vec<Vec<Hit>>> {
+    let chunks = job.targets.database.chunks().chunks(ROUND_CHUNKS);
+    let targets: usize = chunks.map(|round| round.iter().map(|chunk| chunk.len()).sum()).max().unwrap_or(1);
+    let mut size = 4 * ROUND_CANDIDATES / (targets * job.frames(0..1).len());
+    let mut hits = Vec::new();
+    while !records.is_empty() {
+        let group = records.start..records.end.min(records.start + size.max(1));
+        records.start = group.end;
+        let most_candidates = add_loci(job, pass, group.clone(), &mut hits)?;
+        size = group.len() * ROUND_CANDIDATES / most_candidates.max(ROUND_CANDIDATES / 8);
+    }
+    Ok(hits)
+}
+
+/// Appends the hits of each record, and returns the most candidates that a round had.
+fn add_loci<'a>(
+    job: &'a Job<'a>,
+    pass: &'a Pass<'a>,
+    records: Range<usize>,
+    hits: &mut Vec<Vec<Hit>>,
+) -> Result<usize> {
     let (queries, matrix) = (job.frames(records.clone()), &job.options.scoring.matrix);
     let gain =
         |a: u8| (1..=STOP).map(|b| matrix.score(a, b).max(matrix.score(b, a))).fold(0, i32::max) as usize;
@@ -58,21 +89,33 @@ pub fn all_loci<'a>(job: &'a Job<'a>, pass: &'a Pass<'a>, records: Range<usize>)
     scan.set_cutoffs(|query, lengths| {
         batch.statistics[query].map_or(1, |s| s.cutoff(job.options.evalue, lengths))
     });
-    let (mut windows, mut cursor) = (Vec::new(), job.targets.cursor());
-    while !cursor.is_done() {
-        // Whole chunks, so that all pieces of a pair come in one round.
-        let mut candidates = scan.run(pass, &cursor.take_chunks(4))?;
+    let (query_frames, target_frames) = Frames::of(job.options.comparison);
+    let mut windows: Vec<Vec<Window>> = records.clone().map(|_| Vec::new()).collect();
+    let (mut cursor, mut most_candidates) = (job.targets.cursor(), 0);
+    for round in job.targets.database.chunks().chunks(ROUND_CHUNKS) {
+        let mut candidates = scan.run(pass, &cursor.take_chunks(round.len()))?;
+        most_candidates = most_candidates.max(candidates.len());
         candidates.par_sort_unstable_by_key(|candidate| (candidate.query, candidate.target));
         let pairs = candidates.par_chunk_by(|a, b| (a.query, a.target) == (b.query, b.target));
-        windows.extend(batch.scored(pairs.flat_map_iter(|candidates| batch.windows(candidates)).collect())?);
+        for window in batch.scored(pairs.flat_map_iter(|candidates| batch.windows(candidates)).collect())? {
+            windows[window.query / query_frames.count() - records.start].push(window);
+        }
+        // The next round may hold more frames of this round's last target.
+        let unfinished = round.last().map(|chunk| (chunk.first() + chunk.len()) / target_frames.count());
+        windows.par_iter_mut().for_each(|windows| {
+            let places = batch.places(windows);
+            let target = |window: &Window| window.target / target_frames.count();
+            windows
+                .retain(|window| places.contains_key(&target(window)) || Some(target(window)) == unfinished);
+            windows.shrink_to_fit();
+        });
     }
-    windows.par_sort_unstable_by_key(|window| (window.query, window.target, window.range.start));
-    let hits = records.into_par_iter().map(|record| {
-        let frames = job.frames(record..record + 1);
-        let start = |query: usize| windows.partition_point(|window| window.query < query);
-        batch.hits(&windows[start(frames.start)..start(frames.end)])
+    let found = windows.into_par_iter().map(|mut windows| {
+        windows.sort_unstable_by_key(|window| (window.query, window.target, window.range.start));
+        batch.hits(&windows)
     });
-    pass.engine().timed("checking and aligning hits", || hits.collect())
+    hits.extend(pass.engine().timed("checking and aligning hits", || found.collect::<Result<Vec<_>>>())?);
+    Ok(most_candidates)
 }
 
 impl<'a> Batch<'a> {
@@ -144,8 +187,8 @@ impl<'a> Batch<'a> {
         Ok(windows)
     }
 
-    /// The hits of one query record in its best targets, from the windows of all its frames.
-    fn hits(&self, windows: &[Window]) -> Result<Vec<Hit>> {
+    /// The rank of each of one query record's best targets, from the windows of all its frames.
+    fn places(&self, windows: &[Window]) -> HashMap<usize, usize> {
         let target_frames = Frames::of(self.job.options.comparison).1.count();
         let better = |a: &Window, b: &Window| {
             a.evalue.total_cmp(&b.evalue).then((b.score, b.target).cmp(&(a.score, a.target)))
@@ -159,6 +202,13 @@ impl<'a> Batch<'a> {
                 places.entry(window.target / target_frames).or_insert(next);
             }
         }
+        places
+    }
+
+    /// The hits of one query record in its best targets.
+    fn hits(&self, windows: &[Window]) -> Result<Vec<Hit>> {
+        let (places, target_frames) =
+            (self.places(windows), Frames::of(self.job.options.comparison).1.count());
         let pairs = windows.par_chunk_by(|a, b| (a.query, a.target) == (b.query, b.target));
         let pairs = pairs.filter(|windows| places.contains_key(&(windows[0].target / target_frames)));
         let hits: Result<Vec<_>> = pairs.map(|windows| self.pair_hits(windows)).collect();
@@ -169,11 +219,12 @@ impl<'a> Batch<'a> {
         Ok(hits)
     }
 
-    /// The hits in the windows of one pair of frames, in the order of their positions.
+    /// The hits in the windows of one pair of frames.
     fn pair_hits(&self, windows: &[Window]) -> Result<Vec<Hit>> {
         let Window { query, target, .. } = windows[0];
         let (short, long, query_is_long) = self.by_length(query, target);
-        let scoring = if query_is_long { &self.transposed } else { &self.job.options.scoring };
+        let scorings = [&self.job.options.scoring, &self.transposed];
+        let [scoring, swapped] = [query_is_long, !query_is_long].map(|which| scorings[usize::from(which)]);
         let length = self.job.targets.database.length(target);
         let further = self.job.options.evalue.min(FURTHER_EVALUE);
         let cutoff = self.statistics[query - self.first_query]
@@ -188,8 +239,25 @@ impl<'a> Batch<'a> {
             let mismatch = || format!("a score of {} where the CPU has {score}", window.score);
             self.pass.confirm(score == window.score, mismatch).map(|()| loci)
         });
-        let loci = loci.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        let mut loci: Vec<_> = loci.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        // The shorter sequence may hold more copies of a locus, beside the one that is aligned.
+        let copies = loci.par_iter().filter(|locus| locus.score >= cutoff).flat_map_iter(|locus| {
+            let (taken, region) = (locus.query.range.clone(), locus.target.range.clone());
+            let aligner = Aligner::new(self.pass.engine().level(), swapped, &long[region.clone()]);
+            let flanks = [0..taken.start, taken.end..short.len()].into_iter();
+            let flanks = flanks.filter(|flank| aligner.score(&short[flank.clone()]) >= cutoff);
+            let mut copies: Vec<_> = flanks
+                .flat_map(|flank| aligner.loci(short, flank, cutoff))
+                .map(Alignment::transposed)
+                .collect();
+            for range in copies.iter_mut().map(|copy| &mut copy.target.range) {
+                *range = region.start + range.start..region.start + range.end;
+            }
+            copies
+        });
+        loci.extend(copies.collect::<Vec<_>>());
         Ok(loci
+            .into_iter()
             .map(|locus| self.hit(query, target, if query_is_long { locus.transposed() } else { locus }))
             .collect())
     }
