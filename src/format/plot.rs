@@ -103,7 +103,7 @@ pub struct Plot {
 
 impl Plot {
     /// Writes the picture as a whole file.
-    pub fn write(&self, out: &mut dyn Write, format: ImageFormat) -> crate::Result<()> {
+    pub fn write(&self, out: &mut dyn Write, format: ImageFormat) -> crate::error::Result<()> {
         let registered = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
         assert!(registered.is_ok(), "the built-in font is valid");
         let mut file = Vec::new();
