@@ -51,7 +51,7 @@ pub struct Args {
     /// FASTA, FASTQ or an index; - is standard input
     sequences: PathBuf,
     #[command(flatten)]
-    flags: Flags,
+    flags: Box<Flags>,
     #[command(flatten)]
     shard: ShardArgs,
     #[command(flatten)]
