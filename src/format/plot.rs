@@ -111,7 +111,10 @@ impl Plot {
             ImageFormat::Svg => self.write_svg(&mut file),
             ImageFormat::Png => self.write_png(&mut file),
         };
-        drawn.map_err(io::Error::other).and_then(|()| out.write_all(&file)).map_err(crate::Error::Output)
+        drawn
+            .map_err(io::Error::other)
+            .and_then(|()| out.write_all(&file))
+            .map_err(crate::error::Error::Output)
     }
 
     /// The margin above the square, and the picture's width and height.

@@ -10,7 +10,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> crate::Result<()> {
+    pub fn run(self) -> crate::error::Result<()> {
         match self {
             Self::Blastp(args) => args.run(),
             Self::Prefilter(args) => args.run(),

@@ -50,7 +50,11 @@ pub enum Options {
 impl Default for Options {
     /// Windows, scored with BLOSUM62.
     fn default() -> Self {
-        Self::Windows { matrix: crate::Scoring::default().matrix.into(), window: None, threshold: None }
+        Self::Windows {
+            matrix: crate::score::Scoring::default().matrix.into(),
+            window: None,
+            threshold: None,
+        }
     }
 }
 
