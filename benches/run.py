@@ -27,7 +27,6 @@ ROOT = Path(__file__).resolve().parent.parent
 @dataclass
 class Timing:
     seconds: float
-    megabytes: int
     digest: str
 
 
@@ -70,14 +69,12 @@ class Bench:
                     stdout=out,
                     env=os.environ | settings | {"PATH": path},
                 )
-                _, status, usage = os.wait4(process.pid, 0)
+                status = process.wait()
                 seconds = time.perf_counter() - start
                 if status != 0 or os.fstat(out.fileno()).st_size == 0:
                     sys.exit(f"failed, or printed nothing: {command}")
                 out.seek(0)
-                timings.append(
-                    Timing(seconds, usage.ru_maxrss >> 10, hashlib.file_digest(out, "sha1").hexdigest())
-                )
+                timings.append(Timing(seconds, hashlib.file_digest(out, "sha1").hexdigest()))
         return min(timings, key=lambda timing: timing.seconds)
 
     def row(self, workload: Workload, devices: list[str], with_peers: bool) -> tuple[float, str]:
@@ -94,7 +91,6 @@ class Bench:
         cells = [
             workload.name,
             *(f"{timing.seconds:.2f}" for timing in ours),
-            str(max(timing.megabytes for timing in ours)),
         ]
         cells += [
             ", ".join(f"{program} {seconds:.2f}" for seconds, program in times),
@@ -126,7 +122,7 @@ def main() -> None:
         if workload.is_large == args.large and re.search(args.pattern, workload.name):
             rows.append(bench.row(workload, devices, not args.no_peers))
             print(rows[-1][1], file=sys.stderr, flush=True)
-    headings = ["Work", *(f"{device} (s)" for device in devices), "Peak MiB", "Peers (s)", "Times as fast"]
+    headings = ["Work", *(f"{device} (s)" for device in devices), "Peers (s)", "Times as fast"]
     print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
     print("\n".join(row for _, row in sorted(rows)))
 

@@ -282,3 +282,22 @@ fn mistakes_are_refused_by_name() {
         assert!(folder.error(&format!("seqwave blastp {flags}")).contains(message), "{flags}");
     }
 }
+
+/// Prokka asks for one hit with a high cover, and a better but shorter hit must not hide it.
+#[test]
+fn a_hit_that_fails_the_cover_takes_no_place() {
+    let folder = Folder::new();
+    let query = "MVLSPADKTNVKAAWGKVGAHAGEYGAEALERMFLSFPTTKTYFPHFDLSHGSAQVKGHGKKVADALTNAVAHVDDMPNALSALSDLHAHKLRVDPVNFK";
+    let distant: String =
+        query.chars().enumerate().map(|(i, residue)| if i % 3 == 1 { 'S' } else { residue }).collect();
+    folder
+        .write("q.fa", format!(">q\n{query}\n"))
+        .write("db.fa", format!(">part\n{}\n>whole\n{distant}\n", &query[..74]));
+    for mode in [0, 2] {
+        let blastp = format!(
+            "seqwave blastp -query q.fa -db db.fa -comp_based_stats {mode} -max_target_seqs 1 -outfmt '6 sseqid'"
+        );
+        assert_eq!(folder.stdout(&blastp), "part\n");
+        assert_eq!(folder.stdout(&format!("{blastp} -qcov_hsp_perc 80")), "whole\n");
+    }
+}

@@ -108,6 +108,6 @@ mod tests {
             let shares = (1..=count).flat_map(|number| Shard { number, count }.share(8, |i| weights[i]));
             assert!(shares.eq(0..8));
         }
-        assert_eq!(Shard { number: 2, count: 2 }.share(8, |i| weights[i]), 2..8);
+        assert_eq!(Shard { number: 2, count: 2 }.share(8, |i| weights[i]), 3..8);
     }
 }

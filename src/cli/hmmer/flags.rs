@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::format::hmmer::{General, Program};
-use crate::hmmer::{Cutoff, Options, Queries, Threshold, Thresholds};
+use crate::search::hmmer::{Cutoff, Options, Queries, Threshold, Thresholds};
 
 const WIDTH: usize = 120;
 

@@ -16,7 +16,7 @@ use crate::db::Database;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::format::hmmer::{Kind, Program, Run, banner};
-use crate::hmmer::{self, Options, Profiles, QueryResult, Search};
+use crate::search::hmmer::{self, Options, Profiles, QueryResult, Search};
 use flags::{Echo, Flags};
 
 #[derive(clap::Subcommand)]

@@ -163,7 +163,9 @@ impl Job<'_> {
             return Ok(self);
         }
         let cells = rows.saturating_mul(targets.residues());
-        if self.options.filter != Filter::None && rows > 0 {
+        // Along a chromosome the bound lets a piece's head start live on, and rejects too little.
+        let has_protein_targets = Frames::of(self.options.comparison).1 == Frames::Protein;
+        if self.options.filter != Filter::None && rows > 0 && has_protein_targets {
             self.recurrence = Recurrence::suited_to(scoring, self.queries, targets);
         }
         engine.expect(self.recurrence.cost(cells));
@@ -201,16 +203,13 @@ impl Job<'_> {
 
     /// Drops the alignments that are too short, or too many for their target.
     fn thinned(&self, query: usize, mut hits: Vec<Hit>) -> Vec<Hit> {
-        let Options { max_alignments, query_cover, .. } = *self.options;
-        // As in BLAST, the cover is rounded first.
-        let least = (query_cover - 0.5) / 100.0 * self.query_records.length(query) as f64;
         let (mut target, mut count) = (0, 0);
         hits.retain(|hit| {
-            if hit.alignment.as_ref().is_some_and(|alignment| (alignment.query.range.len() as f64) < least) {
+            if !self.options.is_covered(self.query_records.length(query), hit) {
                 return false;
             }
             (count, target) = (if hit.target == target { count + 1 } else { 1 }, hit.target);
-            max_alignments.is_none_or(|most| count <= most)
+            self.options.max_alignments.is_none_or(|most| count <= most)
         });
         hits
     }

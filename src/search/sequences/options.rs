@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::db::Database;
 use crate::error::{Error, Result};
+use crate::hit::Hit;
 use crate::score::{Composition, Scoring, Seg, Statistics};
 use crate::seq::alphabet::Molecule;
 use crate::seq::translation::GeneticCode;
@@ -154,6 +155,12 @@ impl Options {
             });
         };
         Err(Error::Options(problem.into()))
+    }
+
+    /// Whether `hit` covers enough of a query of this length. As in BLAST, the cover is rounded first.
+    pub(super) fn is_covered(&self, length: usize, hit: &Hit) -> bool {
+        let least = (self.query_cover - 0.5) / 100.0 * length as f64;
+        hit.alignment.as_ref().is_none_or(|alignment| alignment.query.range.len() as f64 >= least)
     }
 
     /// The search for each target's best query.

@@ -83,6 +83,9 @@ impl<'a> Refiner<'a> {
                 entries.par_iter().filter(may_enter).map(|entry| self.score(pass, entry, is_likely(entry)));
             kept.extend(scored.collect::<Result<Vec<_>>>()?.into_iter().flatten());
             loop {
+                // A target that is too short for the cover must not take the place of one that is not.
+                let covers = |hit: &Hit| options.is_covered(self.query.len(), hit);
+                kept.retain(|scored| scored.hits.is_empty() || scored.hits.iter().any(covers));
                 kept.sort_by(|a, b| a.entry.rank(&b.entry));
                 let open: Vec<_> =
                     kept.iter_mut().take(options.max_hits).filter(|s| s.hits.is_empty()).collect();
