@@ -228,6 +228,9 @@ fn files_as_users_save_them_give_the_same_rows() {
         "xz",
         "split -l 50 --filter gzip",
     ] {
+        if ["bzip2", "xz"].contains(&filter) && !has(filter) {
+            continue;
+        }
         folder.stdout(&format!("{filter} < p.hmm > saved.hmm; {filter} < s.fa > saved.fa"));
         assert_eq!(rows(&folder, "", "saved.hmm saved.fa"), clean, "{filter}");
     }
@@ -289,7 +292,7 @@ fn no_queries_is_no_error() {
 fn version_probes_are_answered_and_told_the_truth() {
     let folder = folder();
     for program in ["hmmsearch", "hmmscan"] {
-        let help = folder.stdout(&format!("ln -s \"$(which seqwave)\" {program}; ./{program} -h"));
+        let help = folder.stdout(&format!("ln -s \"$(command -v seqwave)\" {program}; ./{program} -h"));
         let lines: Vec<_> = help.lines().collect();
         assert!(
             lines[1].starts_with("# HMMER 3.3.2 (") && lines[2].starts_with("# This is seqwave"),

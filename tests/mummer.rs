@@ -127,7 +127,7 @@ fn mummers_own_tools_work_with_a_link() {
         return;
     }
     let folder = with_records(genomes());
-    folder.stdout("ln -s $(which seqwave) mummer");
+    folder.stdout("ln -s $(command -v seqwave) mummer");
     // nucmer and promer call mummer by a path that is fixed when they are installed.
     for (tool, flags) in [("nucmer", ""), ("nucmer", "--mum"), ("nucmer", "--maxmatch"), ("promer", "")] {
         folder.stdout(&format!(
