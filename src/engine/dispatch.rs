@@ -103,12 +103,11 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         let is_small =
             engine.options.device == Device::Auto && total < ROUND_TRIP * rayon::current_num_threads() as u64;
         let has_backlog = engine.options.device == Device::Auto && !engine.waiting_for_gpus.is_empty();
-        let wastes_gpu = |input| {
+        let wastes_gpu = |input: &K::Input| {
             engine.open_workers().iter().any(|worker| kernel.wastes_gpu(&worker.gpu.capabilities(), input))
         };
-        let for_cpu: Vec<_> =
-            queue.iter().map(|piece| is_small || has_backlog && wastes_gpu(&piece.input)).collect();
-        let (cpu_only, queue) = queue.into_iter().partition(|piece| for_cpu[piece.place[0] as usize]);
+        let (cpu_only, queue) =
+            queue.into_iter().partition(|piece| is_small || has_backlog && wastes_gpu(&piece.input));
         let (events, inbox) = channel();
         Self {
             pass,
@@ -149,15 +148,10 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
 
     /// Cuts about `budget` off `piece`, and returns that and the rest, last part first. A kernel
     /// may need several cuts, since it halves only one side of a rectangle at a time.
-    fn cut(
-        &self,
-        mut piece: Piece<K::Input>,
-        budget: Cost,
-        for_gpu: bool,
-    ) -> (Piece<K::Input>, Vec<Piece<K::Input>>) {
+    fn cut(&self, mut piece: Piece<K::Input>, budget: Cost) -> (Piece<K::Input>, Vec<Piece<K::Input>>) {
         let mut rests = Vec::new();
         loop {
-            let (input, rest) = self.kernel.split(piece.input, budget.max(1), for_gpu);
+            let (input, rest) = self.kernel.split(piece.input, budget.max(1));
             let mut place = piece.place;
             piece = Piece { place: [&place[..], &[0]].concat(), input };
             let Some(input) = rest else { return (piece, rests) };
@@ -191,8 +185,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
                 continue;
             };
             let front = self.queue.pop_front().expect("the front is ready");
-            let (piece, rest) =
-                self.cut(front, worker.budget(kernel.name()).min(self.largest_gpu_piece), true);
+            let (piece, rest) = self.cut(front, worker.budget(kernel.name()).min(self.largest_gpu_piece));
             rest.into_iter().for_each(|rest| self.queue.push_front(rest));
             self.on_gpu += 1;
             threads.spawn(reporting(self.events.clone(), move || {
@@ -244,7 +237,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
             else {
                 return;
             };
-            let (piece, rest) = self.cut(whole, budget, false);
+            let (piece, rest) = self.cut(whole, budget);
             if shared { &mut self.queue } else { &mut self.cpu_only }.extend(rest);
             self.on_cpu += 1;
             let compute = reporting(self.events.clone(), move || {
@@ -323,7 +316,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
             self.cpu_only.extend([piece].into_iter().chain(self.queue.pop_front()));
             return;
         }
-        let (first, rest) = self.cut(piece, cost / 2, true);
+        let (first, rest) = self.cut(piece, cost / 2);
         if rest.is_empty() {
             self.cpu_only.push_back(first);
         } else {

@@ -34,8 +34,8 @@ pub trait Kernel: Sync {
     fn cells(&self, input: &Self::Input) -> u64;
 
     /// Cuts off a first piece that costs about `budget`, and returns it and the rest. An input
-    /// that cannot be cut comes back whole. `for_gpu` allows a shape that suits the back end.
-    fn split(&self, input: Self::Input, budget: Cost, for_gpu: bool) -> (Self::Input, Option<Self::Input>);
+    /// that cannot be cut comes back whole.
+    fn split(&self, input: Self::Input, budget: Cost) -> (Self::Input, Option<Self::Input>);
 
     /// Computes a piece on this thread.
     fn cpu(&self, level: Level, input: &Self::Input) -> Self::Output;

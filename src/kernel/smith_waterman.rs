@@ -179,7 +179,7 @@ impl Kernel for SmithWaterman<'_> {
         self.cells[input.end] - self.cells[input.start]
     }
 
-    fn split(&self, input: Range<usize>, budget: Cost, _: bool) -> (Range<usize>, Option<Range<usize>>) {
+    fn split(&self, input: Range<usize>, budget: Cost) -> (Range<usize>, Option<Range<usize>>) {
         split_range(input, budget, |pair| self.cost(&(pair..pair + 1)).max(budget / MOST_GPU_PAIRS as u64))
     }
 

@@ -60,7 +60,7 @@ impl Kernel for Batch<'_> {
         self.pairs[input.clone()].iter().copied().map(cells).sum()
     }
 
-    fn split(&self, input: Range<usize>, budget: Cost, _: bool) -> (Range<usize>, Option<Range<usize>>) {
+    fn split(&self, input: Range<usize>, budget: Cost) -> (Range<usize>, Option<Range<usize>>) {
         split_range(input, budget, |pair| self.task.cost(self.pairs[pair]))
     }
 

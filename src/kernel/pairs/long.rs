@@ -48,7 +48,7 @@ impl Kernel for LongSweep<'_> {
         self.block.cells()
     }
 
-    fn split(&self, (): (), _: Cost, _: bool) -> ((), Option<()>) {
+    fn split(&self, (): (), _: Cost) -> ((), Option<()>) {
         ((), None)
     }
 

@@ -244,7 +244,7 @@ impl<'a> Kernel for Scan<'a> {
         self.rows(&input.queries) * (input.part.slices.len() as f64 * input.part.packing.fill) as u64
     }
 
-    fn split(&self, input: Input<'a>, budget: Cost, _: bool) -> (Input<'a>, Option<Input<'a>>) {
+    fn split(&self, input: Input<'a>, budget: Cost) -> (Input<'a>, Option<Input<'a>>) {
         let share = budget as f64 / self.cost(&input).max(1) as f64;
         let Input { part: Part { chunk, packing, slices }, queries } = input;
         let with =

@@ -187,7 +187,7 @@ impl Kernel for TreeWalk<'_> {
         (pieces.len() * self.rules.piece) as u64
     }
 
-    fn split(&self, pieces: Range<usize>, budget: Cost, _: bool) -> (Range<usize>, Option<Range<usize>>) {
+    fn split(&self, pieces: Range<usize>, budget: Cost) -> (Range<usize>, Option<Range<usize>>) {
         let cut = pieces.start + ((budget / self.cost(&(0..1))) as usize).clamp(1, MOST_PIECES);
         (pieces.start..cut.min(pieces.end), (cut < pieces.end).then_some(cut..pieces.end))
     }

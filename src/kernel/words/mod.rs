@@ -171,7 +171,7 @@ impl<'a> Kernel for Words<'a> {
         self.rows * 4 * input.groups().len() as u64
     }
 
-    fn split(&self, input: Input<'a>, budget: Cost, _: bool) -> (Input<'a>, Option<Input<'a>>) {
+    fn split(&self, input: Input<'a>, budget: Cost) -> (Input<'a>, Option<Input<'a>>) {
         let (chunk, least) =
             (input.chunk, budget.div_ceil((MOST_GPU_PAIRS / self.queries.len().max(1)) as u64));
         // A small rest would leave most of a GPU idle.

@@ -141,7 +141,7 @@ impl<A: Algorithm> Kernel for Plan7<'_, A> {
             .sum()
     }
 
-    fn split(&self, pairs: Range<usize>, budget: Cost, _: bool) -> (Range<usize>, Option<Range<usize>>) {
+    fn split(&self, pairs: Range<usize>, budget: Cost) -> (Range<usize>, Option<Range<usize>>) {
         split_range(pairs, budget, |at| self.pair_cost(at))
     }
 

@@ -148,7 +148,7 @@ impl Kernel for Ssv<'_> {
         self.states * records.clone().map(|record| self.chunk.length(record) as u64).sum::<u64>()
     }
 
-    fn split(&self, records: Range<usize>, budget: Cost, _: bool) -> (Range<usize>, Option<Range<usize>>) {
+    fn split(&self, records: Range<usize>, budget: Cost) -> (Range<usize>, Option<Range<usize>>) {
         split_range(records, budget, |record| cost(self.states, self.chunk.length(record) as u64))
     }
 
