@@ -4,7 +4,7 @@ mod common;
 
 use std::collections::HashMap;
 
-use common::{Folder, example, has};
+use common::{Folder, has};
 
 const GLOBIN: &str =
     "MVLSPADKTNVKAAWGKVGAHAGEYGAEALERMFLSFPTTKTYFPHFDLSHGSAQVKGHGKKVADALTNAVAHVDDMPNALSALSDLHAHKLRVDPVNFK";
@@ -15,13 +15,6 @@ const ALL_COLUMNS: &str = "qseqid qgi qacc qaccver qlen sseqid sallseqid sgi sal
     qframe sframe btop staxid staxids stitle salltitles sstrand qcovs qcovhsp";
 
 /// A folder with the bundled example as `q.fa` and `db.fa`.
-fn with_example() -> Folder {
-    let folder = Folder::new();
-    folder.write("q.fa", std::fs::read(example("queries.fa")).unwrap());
-    folder.write("db.fa", std::fs::read(example("proteins.fa")).unwrap());
-    folder
-}
-
 /// A folder whose `db.fa` has every kind of identifier, and whose `q.fa` has queries without hits.
 fn with_identifiers() -> Folder {
     let long = "long title word ".repeat(12);
@@ -80,7 +73,7 @@ fn scores_are_blastps_under_every_option() {
     if !has("blastp") {
         return;
     }
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.stdout("makeblastdb -in db.fa -dbtype prot");
     let matrices = ["BLOSUM45", "BLOSUM50", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM250"];
     let others = [
@@ -154,7 +147,7 @@ fn volumes_aliases_and_blastdb_serve_every_command() {
     if !has("makeblastdb") {
         return;
     }
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.stdout(
         "mkdir store; awk '/^>/ { n++ } { print > (n <= 20 ? \"a.fa\" : \"b.fa\") }' db.fa
         makeblastdb -in db.fa -dbtype prot -out store/split -max_file_sz 2KB && test -e store/split.02.pin &&
@@ -193,7 +186,7 @@ fn volumes_aliases_and_blastdb_serve_every_command() {
 
 #[test]
 fn every_back_end_and_every_way_to_save_a_file_give_the_same_bytes() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let expected = folder.everywhere("seqwave blastp -query q.fa -db db.fa -outfmt 6 {engine}");
     assert!(expected.lines().count() > 20);
     for line in [
@@ -210,7 +203,7 @@ fn every_back_end_and_every_way_to_save_a_file_give_the_same_bytes() {
 
 #[test]
 fn shards_merge_into_the_bytes_of_one_run() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let blastp = [0, 5, 7].map(|format| format!("blastp -query q.fa -db db.fa -outfmt {format}"));
     for command in
         blastp.iter().map(String::as_str).chain(["search q.fa db.fa", "search q.fa db.fa --reciprocal"])
@@ -243,7 +236,7 @@ fn odd_queries_and_names_do_no_harm() {
 
 #[test]
 fn biopython_reads_the_formats() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     if !has("python3") || !folder.run("python3 -c 'import Bio'").status.success() {
         assert!(std::env::var_os("SEQWAVE_TEST_ALL").is_none(), "Biopython is missing");
         return eprintln!("skipped: Biopython is missing");
@@ -262,7 +255,7 @@ fn biopython_reads_the_formats() {
 
 #[test]
 fn mistakes_are_refused_by_name() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     assert!(folder.stdout("seqwave blastp -version").starts_with("blastp: 2.12.0+\n"));
     assert!(folder.stdout("seqwave blastp -version").contains("seqwave"));
     folder.write("dna.fa", format!(">dna\n{}\n", "GATTACACGT".repeat(9))).write("page.fa", "<html>");

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Folder, example, has};
+use common::{Folder, has};
 
 /// Each command, with `{}` for the file under test, and a clean file that suits it.
 const COMMANDS: [(&str, &str); 10] = [
@@ -18,17 +18,9 @@ const COMMANDS: [(&str, &str); 10] = [
     ("seqwave index {} -o /dev/stdout | cksum", "proteins.fa"),
 ];
 
-fn with_example() -> Folder {
-    let folder = Folder::new();
-    for name in ["queries.fa", "proteins.fa", "domains.hmm"] {
-        folder.write(name, std::fs::read(example(name)).unwrap());
-    }
-    folder
-}
-
 /// Runs each command on what each filter makes of its clean file.
 fn for_each_variant(filters: &[&str], check: impl Fn(&Folder, &str, &str)) {
-    let folder = with_example();
+    let folder = Folder::with_example();
     for (command, clean) in COMMANDS {
         let expected = folder.stdout(&command.replace("{}", clean));
         assert!(!expected.is_empty(), "{command}");
@@ -73,7 +65,7 @@ fn every_member_of_a_compressed_file_is_read() {
 
 #[test]
 fn pipes_give_the_result_of_files() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     for (command, clean) in COMMANDS {
         let expected = folder.stdout(&command.replace("{}", clean));
         assert_eq!(
@@ -104,7 +96,7 @@ fn damaged_files_are_refused_by_name_within_a_memory_cap() {
         let message = folder.error(&format!("ulimit -d 1048576; export SEQWAVE_THREADS=2; {line}"));
         assert!(message.contains("an input") && message.lines().count() == 1, "{line}: {message}");
     });
-    let folder = with_example();
+    let folder = Folder::with_example();
     for (command, _) in COMMANDS {
         for path in ["/usr", "missing.fa", "/dev/zero"] {
             assert!(folder.error(&command.replace("{}", path)).contains(path), "{command}");
@@ -114,7 +106,7 @@ fn damaged_files_are_refused_by_name_within_a_memory_cap() {
 
 #[test]
 fn odd_records_do_not_disturb_the_others() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let name = format!("sp|a,b\"c'é{}", "n".repeat(10_000));
     let queries = folder.read("queries.fa");
     let odd = format!(">empty\n>one\nW\n>masked\n{}\n{}", "X".repeat(80), queries.replace("P69905", &name));
@@ -159,7 +151,7 @@ fn rare_letters_score_as_in_blastp() {
 
 #[test]
 fn empty_queries_are_no_error_and_an_empty_database_is() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.write("empty.fa", "");
     let (hits, message) = folder.succeeds("seqwave search empty.fa proteins.fa");
     assert!(hits.is_empty() && message.lines().count() == 1 && message.contains("empty.fa"));
@@ -168,7 +160,7 @@ fn empty_queries_are_no_error_and_an_empty_database_is() {
 
 #[test]
 fn a_short_peptide_is_a_protein_beside_proteins() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.write("short.fa", ">short\nGATTACA\n");
     let frames =
         folder.stdout("seqwave search short.fa proteins.fa --evalue inf --max-hits 1 --columns sstrand");
@@ -186,7 +178,7 @@ fn an_older_output_survives_a_failure() {
         "seqwave mummer -maxmatch -l 5 queries.fa {} -o",
         "seqwave index {} -o",
     ];
-    let folder = with_example();
+    let folder = Folder::with_example();
     let proteins = folder.read("proteins.fa");
     folder.write("old", "older results").stdout("mkfifo slow");
     for writer in writers {
@@ -214,7 +206,7 @@ fn an_older_output_survives_a_failure() {
 
 #[test]
 fn a_closed_pipe_is_a_quiet_exit() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     for command in ["search --format pairwise --evalue inf", "align", "mummer -maxmatch -l 2"] {
         assert_eq!(
             folder.stdout(&format!("seqwave {command} proteins.fa proteins.fa | head -n 1")).lines().count(),

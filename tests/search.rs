@@ -4,17 +4,9 @@ mod common;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use common::{Folder, example, has};
+use common::{Folder, has};
 
 const SCORES: &str = "--evalue inf --columns qseqid,sseqid,score";
-
-fn with_example() -> Folder {
-    let folder = Folder::new();
-    for (name, source) in [("q.fa", "queries.fa"), ("db.fa", "proteins.fa")] {
-        folder.write(name, std::fs::read(example(source)).unwrap());
-    }
-    folder
-}
 
 fn rows(table: &str) -> Vec<Vec<&str>> {
     table.lines().map(|line| line.split('\t').collect()).collect()
@@ -30,7 +22,7 @@ fn reverse_complement(dna: &str) -> String {
 
 #[test]
 fn scores_equal_those_of_ssearch36() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     // ssearch36 has an older table for the letters B and Z.
     folder.stdout("sed -i '/>/!y/BZ/DE/' db.fa");
     for (ours, theirs) in [
@@ -65,7 +57,7 @@ fn scores_equal_those_of_ssearch36() {
 
 #[test]
 fn statistics_and_order_equal_those_of_blastp() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     if !has("blastp") {
         return;
     }
@@ -92,7 +84,7 @@ fn statistics_and_order_equal_those_of_blastp() {
 
 #[test]
 fn limits_and_filters_only_cut_the_full_list() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let search = "seqwave search q.fa db.fa --columns qseqid,sseqid,evalue,score";
     let all = folder.stdout(&format!("{search} --evalue inf --filter none"));
     let all = rows(&all);
@@ -124,7 +116,7 @@ fn a_query_with_few_chance_hits_still_gets_its_best() {
 
 #[test]
 fn a_scoring_without_statistics_ranks_by_score() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let (table, message) =
         folder.succeeds("seqwave search q.fa db.fa --gap-open 0 --max-hits 5 --columns qseqid,score,evalue");
     assert!(message.contains("no statistics") && message.lines().count() == 1);
@@ -136,7 +128,7 @@ fn a_scoring_without_statistics_ranks_by_score() {
 
 #[test]
 fn a_matrix_file_gives_the_same_as_its_name() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     if has("blastp") {
         folder.stdout("sed 's/$/\\r/' /usr/share/ncbi/data/PAM70 > crlf.mat");
         let search = |matrix| folder.stdout(&format!("seqwave search q.fa db.fa --matrix {matrix}"));
@@ -151,7 +143,7 @@ fn a_matrix_file_gives_the_same_as_its_name() {
 
 #[test]
 fn long_sequences_get_their_exact_scores() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let mut random = fastrand::Rng::with_seed(2);
     let long = random_text(&mut random, "WCHAEL", 13_000);
     let score: usize = long.chars().map(|residue| [11, 9, 8, 4, 5, 4]["WCHAEL".find(residue).unwrap()]).sum();
@@ -169,7 +161,7 @@ fn long_sequences_get_their_exact_scores() {
 
 #[test]
 fn faults_never_reach_the_output() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.survives_faults("seqwave search q.fa db.fa {engine}", "score-bound");
     folder.survives_faults("seqwave search q.fa db.fa --filter none {engine}", "exact-scan");
     folder.survives_faults("seqwave search q.fa db.fa {engine}", "smith-waterman");
@@ -185,7 +177,7 @@ fn faults_never_reach_the_output() {
 
 #[test]
 fn reciprocal_hits_are_best_in_both_directions() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.stdout("awk '/>/ { n++ } { print > (n % 2 ? \"a.fa\" : \"b.fa\") }' db.fa");
     let best = |files| folder.stdout(&format!("seqwave search {files} --max-hits 1 --columns qseqid,sseqid"));
     let (forward, back) = (best("a.fa b.fa"), best("b.fa a.fa"));
@@ -340,7 +332,7 @@ fn devices_tests_every_kernel() {
 
 #[test]
 fn without_a_vulkan_driver_the_cpu_does_the_work() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let hidden = "VK_ICD_FILENAMES=/dev/null VK_DRIVER_FILES=/dev/null";
     if cfg!(target_os = "linux") {
         assert!(folder.stdout(&format!("{hidden} seqwave devices")).contains("Jobs will run on the CPU"));

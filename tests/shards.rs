@@ -2,19 +2,11 @@
 
 mod common;
 
-use common::{Folder, example, has};
-
-fn with_example() -> Folder {
-    let folder = Folder::new();
-    for name in ["queries.fa", "proteins.fa", "domains.hmm"] {
-        folder.write(name, std::fs::read(example(name)).unwrap());
-    }
-    folder
-}
+use common::{Folder, has};
 
 #[test]
 fn merged_parts_are_the_bytes_of_a_single_run() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     let commands = [
         "search queries.fa proteins.fa",
         "search proteins.fa queries.fa --reciprocal --format pairwise",
@@ -39,7 +31,7 @@ fn merged_parts_are_the_bytes_of_a_single_run() {
 
 #[test]
 fn parts_that_do_not_make_a_whole_are_refused() {
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.stdout(
         "search='seqwave search queries.fa'; $search proteins.fa --shard 1/2 -o 1; $search proteins.fa --shard 2/2 -o 2
          $search proteins.fa --shard 2/3 -o thirds; $search proteins.fa --shard 2/2 --evalue 1 -o options
@@ -67,7 +59,7 @@ fn the_workflow_gives_the_reports_of_single_runs() {
     if !has("snakemake") {
         return;
     }
-    let folder = with_example();
+    let folder = Folder::with_example();
     folder.stdout("mv proteins.fa 'my $proteins.fa'");
     let snakefile = concat!(env!("CARGO_MANIFEST_DIR"), "/workflow/Snakefile");
     let snakemake = format!(

@@ -56,6 +56,18 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// With the example's `queries.fa`, `proteins.fa` and `domains.hmm`, the first two also as
+    /// `q.fa` and `db.fa`.
+    pub fn with_example() -> Self {
+        let folder = Self::new();
+        let same_names = ["queries.fa", "proteins.fa", "domains.hmm"].map(|name| (name, name));
+        for (name, source) in same_names.into_iter().chain([("q.fa", "queries.fa"), ("db.fa", "proteins.fa")])
+        {
+            folder.write(name, std::fs::read(example(source)).unwrap());
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
