@@ -21,6 +21,7 @@ mod frames;
 mod further;
 mod loci;
 mod options;
+mod plain;
 mod prefilter;
 mod ranking;
 mod refine;

@@ -5,12 +5,11 @@ use std::ops::{Range, RangeInclusive};
 
 use rayon::prelude::*;
 
-use super::Job;
 use super::refine::{self, Refiner};
-use crate::align::Aligner;
+use super::{Job, plain};
 use crate::engine::Pass;
 use crate::error::Result;
-use crate::hit::{Hit, Significance};
+use crate::hit::Hit;
 use crate::kernel::scan::{Candidate, Scan, UNBOUNDED};
 use crate::kernel::smith_waterman::{Pair, SmithWaterman};
 use crate::kernel::words::{Model, Words};
@@ -242,37 +241,9 @@ impl<'a> Ranking<'a> {
 
     fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
         let Some(statistics) = self.statistics.filter(|_| self.job.options.refines()) else {
-            return self.plain_hits(pass);
+            return plain::hits(self.job, pass, self.number, &self.kept);
         };
         pass.engine().count("pairs shortlisted", self.kept.len());
         Refiner::new(self.job, pass.engine().level(), self.number, statistics).hits(pass, &self.kept)
-    }
-
-    /// The kept targets as hits. The CPU computes every score that it has not yet.
-    fn plain_hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
-        let options = self.job.options;
-        let aligner =
-            || std::cell::LazyCell::new(|| Aligner::new(pass.engine().level(), &options.scoring, self.query));
-        pass.engine().count("hits checked", self.kept.len());
-        let hits = self.kept.par_iter().map_init(aligner, |aligner, entry| {
-            let target = self.job.targets.database.sequence(entry.target as usize);
-            let mut alignment = options.alignments.then(|| aligner.align(target));
-            if let Some(alignment) = alignment.as_mut().filter(|_| options.mask.is_some()) {
-                refine::unmask(&mut alignment.query, self.job.query_records.sequence(self.number));
-            }
-            let score = match &alignment {
-                Some(alignment) => alignment.score,
-                None if entry.is_checked => entry.score,
-                None => aligner.score(target),
-            };
-            pass.confirm(score == entry.score, || {
-                format!("a score of {} where the CPU has {score}", entry.score)
-            })?;
-            let significance = self
-                .statistics
-                .map(|s| Significance { bits: s.statistics.bits(score.into()), evalue: entry.evalue });
-            Ok(Hit { target: entry.target as usize, score, significance, alignment, adjustment: None })
-        });
-        hits.collect()
     }
 }
