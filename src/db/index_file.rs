@@ -1,12 +1,12 @@
 //! The index file: a header, then each chunk as it lies in memory. `docs/formats.md` has the layout.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
-use memmap2::{Mmap, MmapOptions};
+use memmap2::Mmap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -67,12 +67,12 @@ fn write_chunk(chunk: &Chunk, checksum: u64, out: &mut impl Write) -> io::Result
     Ok(())
 }
 
-/// Writes `chunk` at the end of a private file, and returns it mapped from there.
-pub(super) fn append_and_map(chunk: &Chunk, file: &mut File) -> io::Result<Chunk> {
-    let offset = file.stream_position()?;
-    write_chunk(chunk, 0, file)?;
-    // SAFETY: no one else has the file, and we only append to it.
-    let map = Arc::new(unsafe { MmapOptions::new().offset(offset).map(&*file)? });
+/// Returns `chunk` mapped from a temporary file. Each has its own, so that many are written at once.
+pub(super) fn spill(chunk: &Chunk) -> io::Result<Chunk> {
+    let mut file = tempfile::tempfile()?;
+    write_chunk(chunk, 0, &mut file)?;
+    // SAFETY: no one else has the file.
+    let map = Arc::new(unsafe { Mmap::map(&file)? });
     Ok(map_chunk(&map, &mut 0).ok_or(io::ErrorKind::UnexpectedEof)?.0)
 }
 
@@ -138,6 +138,8 @@ fn map_chunk(map: &Arc<Mmap>, at: &mut usize) -> Option<(Chunk, u64)> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Seek;
+
     use proptest::prelude::*;
 
     use super::*;

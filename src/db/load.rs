@@ -1,19 +1,28 @@
 //! Parses FASTA and FASTQ into chunks, on all cores and in bounded memory.
 
-use std::fs::File;
-use std::sync::Mutex;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::{Chunk, ChunkBuilder, index_file, stored_bytes};
+use super::{Chunk, ChunkBuilder, Stretch, index_file, stored_bytes};
 use crate::error::{Error, Result};
 use crate::seq::{Block, Blocks, Input, alphabet};
 
 /// Enough residues for one query to fill a large GPU, and far under WebGPU's smallest binding.
 pub(super) const CHUNK_BYTES: usize = 32 << 20;
-/// Chunks past this many bytes go to a temporary file.
+/// Chunks past this many bytes go to temporary files.
 const HEAP_BYTES: usize = 768 << 20;
+
+/// The chunks of `input`, which reads `path`.
+pub(super) fn parse_file(path: &Path, input: Input) -> Result<Vec<Chunk>> {
+    let store = Store::default();
+    let chunk = |stretch: &Stretch| store.keep(encode(stretch.bytes(), stretch.blocks().ok()?).ok()?).ok();
+    let chunks = Stretch::cut(path, CHUNK_BYTES)
+        .and_then(|stretches| stretches.par_iter().with_max_len(1).map(chunk).collect());
+    // Only a reading from the start can tell the line of a mistake.
+    chunks.map_or_else(|| parse(input), Ok)
+}
 
 pub(super) fn parse(input: Input) -> Result<Vec<Chunk>> {
     let store = Store::default();
@@ -23,7 +32,7 @@ pub(super) fn parse(input: Input) -> Result<Vec<Chunk>> {
         .enumerate()
         .par_bridge()
         .map(|(order, block)| {
-            let chunk = block.and_then(|block| store.keep(encode(&block)?));
+            let chunk = block.and_then(|block| store.keep(encode(block.bytes(), [Ok(block)])?));
             failed.fetch_or(chunk.is_err(), Relaxed);
             (order, chunk)
         })
@@ -55,23 +64,24 @@ pub(super) fn generate(
     starts.par_windows(2).map(chunk).collect()
 }
 
-fn encode(block: &Block) -> Result<Chunk> {
-    let mut builder = ChunkBuilder::with_capacity(block.bytes());
+fn encode(bytes: usize, blocks: impl IntoIterator<Item = Result<Block>>) -> Result<Chunk> {
+    let mut builder = ChunkBuilder::with_capacity(bytes);
     let mut letters = Vec::new();
-    for record in block.records() {
-        let record = record?;
-        letters.clear();
-        record.push_letters(&mut letters, b"")?;
-        builder.push(record.title, letters.iter().map(|&letter| alphabet::code(letter)));
+    for block in blocks {
+        for record in block?.records() {
+            let record = record?;
+            letters.clear();
+            record.push_letters(&mut letters, b"")?;
+            builder.push(record.title, letters.iter().map(|&letter| alphabet::code(letter)));
+        }
     }
     Ok(builder.finish())
 }
 
-/// Leaves chunks on the heap up to a limit, and maps later ones from a temporary file.
+/// Leaves chunks on the heap up to a limit, and maps later ones from temporary files.
 pub(super) struct Store {
     limit: usize,
     used: AtomicUsize,
-    spill: Mutex<Option<File>>,
 }
 
 impl Default for Store {
@@ -82,7 +92,7 @@ impl Default for Store {
 
 impl Store {
     fn new(limit: usize) -> Self {
-        Self { limit, used: AtomicUsize::new(0), spill: Mutex::new(None) }
+        Self { limit, used: AtomicUsize::new(0) }
     }
 
     pub(super) fn keep(&self, chunk: Chunk) -> Result<Chunk> {
@@ -90,20 +100,11 @@ impl Store {
         if self.used.fetch_add(bytes, Relaxed) + bytes <= self.limit {
             return Ok(chunk);
         }
-        self.spill(&chunk).map_err(|cause| {
+        index_file::spill(&chunk).map_err(|cause| {
             let folder = std::env::temp_dir();
             let place = format!("a temporary file in {} (TMPDIR sets the folder)", folder.display());
             Error::io(place, cause)
         })
-    }
-
-    fn spill(&self, chunk: &Chunk) -> std::io::Result<Chunk> {
-        let mut spill = self.spill.lock().unwrap();
-        let file = match &mut *spill {
-            Some(file) => file,
-            none => none.insert(tempfile::tempfile()?),
-        };
-        index_file::append_and_map(chunk, file)
     }
 }
 

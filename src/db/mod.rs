@@ -4,12 +4,14 @@ mod blast;
 mod chunk;
 mod index_file;
 mod load;
+mod stretches;
 
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
 pub use blast::{BlastDb, Defline};
 pub use chunk::{Chunk, ChunkBuilder, stored_bytes};
+pub use stretches::Stretch;
 
 use crate::error::{Error, Result};
 use crate::seq::alphabet::Molecule;
@@ -22,6 +24,13 @@ pub enum FinalStop {
     Keep,
     /// It only marks the end of a translation.
     Drop,
+}
+
+/// The FASTA or FASTQ that a database was read from, to be read again.
+pub enum Text {
+    Stream(Input),
+    /// One for each chunk.
+    Stretches(Vec<Stretch>),
 }
 
 /// The sequences of one file, queries or targets, numbered from 0 in file order.
@@ -59,7 +68,7 @@ impl Database {
     /// As `blastp -query` does, also takes a sequence that has no header line.
     pub(crate) fn open_headless(path: &Path) -> Result<Self> {
         let Ok(input) = Input::open(path) else { return Self::open(path, FinalStop::Keep) };
-        if input.starts_with(index_file::MAGIC) || input.starts_with(b"HMMER3/") {
+        if [&index_file::MAGIC[..], b"HMMER3/", b">"].iter().any(|start| input.starts_with(start)) {
             return Self::from_input(path, input, FinalStop::Keep);
         }
         let (name, mut head, mut text) = (input.name().to_owned(), Vec::new(), input.text());
@@ -71,7 +80,7 @@ impl Database {
     }
 
     /// Also opens the text of FASTA or FASTQ a second time. A pipe goes through a temporary file.
-    pub(crate) fn open_with_text(path: &Path, final_stop: FinalStop) -> Result<(Self, Option<Input>)> {
+    pub(crate) fn open_with_text(path: &Path, final_stop: FinalStop) -> Result<(Self, Option<Text>)> {
         let mut input = match Input::open(path) {
             Ok(input) if input.starts_with(index_file::MAGIC) => {
                 return Ok((Self::from_input(path, input, final_stop)?, None));
@@ -80,14 +89,18 @@ impl Database {
             Err(_) => return Ok((Self::open(path, final_stop)?, None)),
         };
         if path.is_file() && path != Path::new("-") {
-            return Ok((Self::from_input(path, input, final_stop)?, Some(Input::open(path)?)));
+            let text = match Stretch::cut(path, load::CHUNK_BYTES) {
+                Some(stretches) => Text::Stretches(stretches),
+                None => Text::Stream(Input::open(path)?),
+            };
+            return Ok((Self::from_input(path, input, final_stop)?, Some(text)));
         }
         let name = input.name().to_owned();
         let failed = |cause| Error::io(&name, cause);
         let mut copy = tempfile::tempfile().map_err(failed)?;
         io::copy(&mut input, &mut copy).map_err(failed)?;
         let mut reopen = || Input::new(&name, copy.rewind().and_then(|()| copy.try_clone()).map_err(failed)?);
-        Ok((Self::from_input(path, reopen()?, final_stop)?, Some(reopen()?)))
+        Ok((Self::from_input(path, reopen()?, final_stop)?, Some(Text::Stream(reopen()?))))
     }
 
     /// Goes on with a file that has been opened to see what it holds.
@@ -96,7 +109,7 @@ impl Database {
         let chunks = if input.starts_with(index_file::MAGIC) {
             index_file::open(path, input)?
         } else {
-            load::parse(input)?
+            load::parse_file(path, input)?
         };
         Self::from_chunks(file, chunks, final_stop)
     }

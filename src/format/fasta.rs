@@ -4,14 +4,13 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use crate::db::Database;
+use crate::db::{Chunk, Database, Stretch, Text};
 use crate::error::{Error, Result};
+use crate::seq::Blocks;
 use crate::seq::alphabet::letter;
-use crate::seq::{Block, Blocks, Input};
 
 const LINE_LETTERS: usize = 60;
-const BLOCK_BYTES: usize = 2 << 20;
-const BLOCKS_AT_ONCE: usize = 8;
+const BLOCK_BYTES: usize = 256 << 10;
 
 fn write_record<'a>(
     out: &mut impl Write,
@@ -32,24 +31,38 @@ pub fn write_kept(out: &mut impl Write, database: &Database, kept: &[bool]) -> R
     })
 }
 
-/// Copies the `kept` records of `input`, with their own case and lines.
-pub fn copy_kept(out: &mut impl Write, input: Input, kept: &[bool]) -> Result<()> {
-    let changed = Error::input(input.name(), "the file changed while it was read");
-    let (mut blocks, mut kept) = (Blocks::new(input, BLOCK_BYTES), kept.iter());
-    let mut read = move || blocks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<Vec<Block>>>();
-    let mut present = read()?;
-    while !present.is_empty() {
-        let split =
-            || present.par_iter().map(|block| block.records().collect()).collect::<Result<Vec<Vec<_>>>>();
-        let (next, records) = rayon::join(&mut read, split);
-        for record in records?.iter().flatten() {
-            let Some(&is_kept) = kept.next() else { return Err(changed) };
-            if is_kept {
+/// Copies the `kept` records of `database` from its `text`, with their own case and lines.
+pub fn copy_kept(out: &mut impl Write, database: &Database, text: Text, kept: &[bool]) -> Result<()> {
+    let stretches = match text {
+        Text::Stream(input) => return copy(out, database, Blocks::new(input, BLOCK_BYTES), kept),
+        Text::Stretches(stretches) if stretches.len() == database.chunks().len() => stretches,
+        Text::Stretches(_) => return Err(changed(database)),
+    };
+    let copied = |(stretch, chunk): (&Stretch, &Chunk)| {
+        let mut text = Vec::new();
+        copy(&mut text, database, stretch.blocks()?, &kept[chunk.first()..][..chunk.len()]).map(|()| text)
+    };
+    let threads = rayon::current_num_threads();
+    stretches.chunks(threads).zip(database.chunks().chunks(threads)).try_for_each(|(stretches, chunks)| {
+        let texts: Vec<_> = stretches.par_iter().zip(chunks).map(copied).collect::<Result<_>>()?;
+        texts.iter().try_for_each(|text| out.write_all(text)).map_err(Error::Output)
+    })
+}
+
+fn copy(out: &mut impl Write, database: &Database, blocks: Blocks, kept: &[bool]) -> Result<()> {
+    let mut kept = kept.iter();
+    for block in blocks {
+        for record in block?.records() {
+            let record = record?;
+            if *kept.next().ok_or_else(|| changed(database))? {
                 let lines = record.body.split(|byte| matches!(byte, b'\n' | b'\r'));
                 write_record(out, record.title, lines).map_err(Error::Output)?;
             }
         }
-        present = next?;
     }
-    kept.next().map_or(Ok(()), |_| Err(changed))
+    kept.next().map_or(Ok(()), |_| Err(changed(database)))
+}
+
+fn changed(database: &Database) -> Error {
+    Error::input(database.file(), "the file changed while it was read")
 }

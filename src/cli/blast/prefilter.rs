@@ -81,7 +81,7 @@ impl Args {
                 None => prefilter(engine, &queries, &targets, &options)?,
             };
             engine.timed("writing", || match text {
-                Some(text) => fasta::copy_kept(&mut out, text, &kept),
+                Some(text) => fasta::copy_kept(&mut out, &targets, text, &kept),
                 None => fasta::write_kept(&mut out, &targets, &kept),
             })?;
             out.finish()?;
