@@ -137,6 +137,12 @@ impl Matrix {
         self.scores[usize::from(query) % CODES][usize::from(target) % CODES].into()
     }
 
+    /// The scores of a query code, by target code.
+    #[inline]
+    pub(crate) fn row(&self, query: u8) -> &[i16; CODES] {
+        &self.scores[usize::from(query) % CODES]
+    }
+
     pub(crate) fn highest(&self) -> i32 {
         self.scores.as_flattened().iter().copied().max().map_or(0, i32::from)
     }

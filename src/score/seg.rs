@@ -83,24 +83,28 @@ impl Seg {
         let fixed = |bits: f64| (bits * MILLION * MILLION) as i64;
         let n_log_n: Vec<_> =
             (0..=self.window).map(|n| fixed(n as f64 * libm::log2(n.max(1) as f64))).collect();
-        let (trigger, extension) = (fixed(self.trigger.min(5.0)), fixed(self.extension.min(5.0)));
-        let (mut counts, mut known, mut sum, letters) = ([0; 21], 0, 0, &*LETTERS);
-        let mut complexities = Vec::with_capacity(sequence.len());
+        // By the number of amino acids in a window, the least sums that trigger and extend.
+        let least = |known: usize, bits: f64| match known + MOST_UNKNOWN < self.window {
+            true => i64::MAX,
+            false => n_log_n[known] - fixed(bits.min(5.0)) * known as i64,
+        };
+        let least: Vec<_> = (0..=self.window)
+            .map(|known| [least(known, self.trigger), least(known, self.extension)])
+            .collect();
+        let rises: Vec<_> = n_log_n.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let (mut counts, mut known, mut sum, letters) = ([0; 20], 0, 0, &*LETTERS);
+        let mut complexities = vec![Complexity::High; (sequence.len() + 1).saturating_sub(self.window)];
         for (i, &entering) in sequence.iter().enumerate() {
-            if let letter @ ..20 = letters[usize::from(entering)] {
-                sum += n_log_n[counts[letter] + 1] - n_log_n[counts[letter]];
-                (counts[letter], known) = (counts[letter] + 1, known + 1);
+            if let Some(count) = counts.get_mut(letters[usize::from(entering) % CODES]) {
+                (sum, *count, known) = (sum + rises[*count], *count + 1, known + 1);
             }
             let Some(start) = (i + 1).checked_sub(self.window) else { continue };
-            complexities.push(match n_log_n[known] - sum {
-                _ if known + MOST_UNKNOWN < self.window => Complexity::High,
-                bits if bits <= trigger * known as i64 => Complexity::Triggers,
-                bits if bits <= extension * known as i64 => Complexity::Extends,
-                _ => Complexity::High,
-            });
-            if let letter @ ..20 = letters[usize::from(sequence[start])] {
-                sum += n_log_n[counts[letter] - 1] - n_log_n[counts[letter]];
-                (counts[letter], known) = (counts[letter] - 1, known - 1);
+            let [trigger, extension] = least[known];
+            if sum >= extension {
+                complexities[start] = if sum >= trigger { Complexity::Triggers } else { Complexity::Extends };
+            }
+            if let Some(count) = counts.get_mut(letters[usize::from(sequence[start]) % CODES]) {
+                (sum, *count, known) = (sum - rises[*count - 1], *count - 1, known - 1);
             }
         }
         complexities
@@ -126,56 +130,55 @@ fn log_factorials(last: usize) -> Cow<'static, [i64]> {
 /// The part of `segment` whose letter counts are least likely by chance; among equals the
 /// longest, and then the first.
 fn least_likely(segment: &[u8]) -> Range<usize> {
-    let log_factorials = &*log_factorials(segment.len());
+    let (log_factorials, log_choices) = (&*log_factorials(segment.len()), libm::log(20.0));
     let segment: Vec<_> = segment.iter().map(|&code| LETTERS[usize::from(code)]).collect();
-    let letters_with = vec![0; segment.len() + 1];
-    let mut tally = Tally { counts: [0; 20], letters_with, log_symmetries: 0, log_factorials };
-    tally.letters_with[0] = 20;
-    segment.iter().for_each(|&letter| tally.change(letter, 1));
+    let mut from_start = Tally::of(&segment, log_factorials);
+    let mut tally = from_start.clone();
+    let shortest = segment.len().saturating_sub(MOST_TRIMMED).max(1) + 1;
     let mut best = (f64::INFINITY, 0..segment.len());
-    for length in (segment.len().saturating_sub(MOST_TRIMMED).max(1) + 1..=segment.len()).rev() {
-        let log_choices = length as f64 * libm::log(20.0) * MILLION;
-        let starts = 0..segment.len() - length;
-        for start in starts.start..=starts.end {
-            let log_chance = (log_factorials[length] - tally.log_symmetries) as f64 - log_choices;
-            if log_chance < best.0 {
+    for start in 0..(segment.len() + 1).saturating_sub(shortest) {
+        (tally.counts, tally.log_symmetries) = (from_start.counts, from_start.log_symmetries);
+        tally.letters_with.copy_from_slice(&from_start.letters_with);
+        for length in (shortest..=segment.len() - start).rev() {
+            let log_chance = (log_factorials[length] - tally.log_symmetries) as f64
+                - length as f64 * log_choices * MILLION;
+            if log_chance < best.0 || log_chance == best.0 && length > best.1.len() {
                 best = (log_chance, start..start + length);
             }
-            if start < starts.end {
-                tally.change(segment[start], -1);
-                tally.change(segment[start + length], 1);
-            }
+            tally.remove(segment[start + length - 1], log_factorials);
         }
-        for start in starts.rev() {
-            tally.change(segment[start + length], -1);
-            tally.change(segment[start], 1);
-        }
-        tally.change(segment[length - 1], -1);
+        from_start.remove(segment[start], log_factorials);
     }
     best.1
 }
 
-/// The letter counts of a sliding window.
-struct Tally<'a> {
+/// The letter counts of a shrinking window.
+#[derive(Clone)]
+struct Tally {
     counts: [usize; 20],
     /// How many letters have each count.
     letters_with: Vec<usize>,
-    /// The sum of ln n! over both of these, up to a constant.
+    /// The sum of ln n! over both of these.
     log_symmetries: i64,
-    log_factorials: &'a [i64],
 }
 
-impl Tally<'_> {
+impl Tally {
+    fn of(letters: &[usize], log_factorials: &[i64]) -> Self {
+        let mut counts = [0; 20];
+        letters.iter().filter(|&&letter| letter < 20).for_each(|&letter| counts[letter] += 1);
+        let mut letters_with = vec![0; counts.into_iter().fold(0, usize::max) + 1];
+        counts.iter().for_each(|&count| letters_with[count] += 1);
+        let log_symmetries = counts.iter().chain(&letters_with).map(|&n| log_factorials[n]).sum();
+        Self { counts, letters_with, log_symmetries }
+    }
+
     #[inline(always)]
-    fn change(&mut self, letter: usize, by: isize) {
+    fn remove(&mut self, letter: usize, log_factorials: &[i64]) {
         let Some(count) = self.counts.get_mut(letter) else { return };
-        let mut add = |n: &mut usize, by: isize| {
-            self.log_symmetries -= self.log_factorials[*n];
-            *n = n.wrapping_add_signed(by);
-            self.log_symmetries += self.log_factorials[*n];
-        };
-        add(&mut self.letters_with[*count], -1);
-        add(count, by);
-        add(&mut self.letters_with[*count], 1);
+        let log = |n: usize| log_factorials[n] - log_factorials[n - 1];
+        let (fewer, same) = (self.letters_with[*count - 1] + 1, self.letters_with[*count]);
+        self.log_symmetries += log(fewer) - log(same) - log(*count);
+        (self.letters_with[*count - 1], self.letters_with[*count]) = (fewer, same - 1);
+        *count -= 1;
     }
 }

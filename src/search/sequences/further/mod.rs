@@ -8,6 +8,7 @@ mod x_drop;
 use std::cmp::Reverse;
 use std::f64::consts::LN_2;
 
+use fearless_simd::Level;
 pub use seeds::Seeder;
 
 use crate::hit::{Alignment, GAP};
@@ -21,6 +22,7 @@ const BRIDGED_BITS: f64 = 20.0;
 /// A pair as one round of extension sees it.
 #[derive(Clone, Copy)]
 pub struct Round<'a> {
+    pub level: Level,
     pub scoring: &'a Scoring,
     /// The nats in one unit of score.
     pub lambda: f64,
@@ -57,8 +59,7 @@ impl Round<'_> {
             let frame = Frame { start: seed.start, end: seed.start.map(|start| start + seed.length) };
             if !frames.iter().any(|earlier| earlier.holds(&frame)) {
                 let anchor = seeder.anchor(self.pair[1], &seed);
-                let alignment =
-                    x_drop::extend::<false>(self.scoring, self.pair, anchor, self.score(FIRST_DROP_BITS));
+                let alignment = self.extend::<false>(anchor, FIRST_DROP_BITS);
                 if promising(alignment.score) {
                     frames.push(Frame::of(&alignment));
                     found.push((alignment, anchor));
@@ -70,9 +71,12 @@ impl Round<'_> {
 
     /// The distinct alignments through `anchors` that add something to `best`, best first.
     pub fn alignments(&self, anchors: &[[usize; 2]], best: Option<&Alignment>) -> Vec<Alignment> {
-        let grow =
-            |&anchor| x_drop::extend::<true>(self.scoring, self.pair, anchor, self.score(FINAL_DROP_BITS));
+        let grow = |&anchor| self.extend::<true>(anchor, FINAL_DROP_BITS);
         unshadowed(best, anchors.iter().map(grow).filter(|grown| grown.score > 0).collect(), |grown| grown)
+    }
+
+    fn extend<const TRACE: bool>(&self, anchor: [usize; 2], drop_bits: f64) -> Alignment {
+        x_drop::extend::<TRACE>(self.level, self.scoring, self.pair, anchor, self.score(drop_bits))
     }
 
     fn score(&self, bits: f64) -> i32 {

@@ -1,32 +1,41 @@
 //! Grows an alignment with gaps both ways from one pair of residues, through the cells whose score
 //! is within a given drop of the best so far (Zhang, Berman and Miller 1998).
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, i16x32};
+use fearless_simd_macros::simd;
+
 use crate::hit::{Alignment, GAP, Span};
 use crate::score::Scoring;
-use crate::seq::alphabet::letter;
+use crate::seq::alphabet::{CODES, SEPARATOR, letter};
 
-/// Below every score, with room to subtract gap costs.
-const DEAD: i32 = i32::MIN / 2;
+/// A row is computed in strips of this many columns. A row of the matrix fills one vector too.
+const LANES: usize = CODES;
+/// Cells hold 16 bits: their distance from a base that follows the best score at most this far behind.
+const HEADROOM: i16 = 8000;
+/// Below every live cell, with room to subtract gap costs.
+const DEAD: i16 = -2 * HEADROOM;
 
-/// A cell's trace: where its score came from, and whether the gaps that leave it were open already.
+/// The steps of a path.
+const PAIR: u8 = 0;
 const FROM_ABOVE: u8 = 1;
 const FROM_LEFT: u8 = 2;
-const CONTINUES_DOWN: u8 = 4;
-const CONTINUES_RIGHT: u8 = 8;
 
 /// The best alignment that BLAST finds through `anchor`. Its rows are empty unless `TRACE`.
 pub fn extend<const TRACE: bool>(
+    level: Level,
     scoring: &Scoring,
     pair: [&[u8]; 2],
     anchor: [usize; 2],
     drop: i32,
 ) -> Alignment {
-    let ([query, target], [row, column]) = (pair, anchor);
-    let left =
-        Half::grow::<TRACE>(scoring, [row + 1, column + 1], |i| query[row - i], |j| target[column - j], drop);
-    let (after_query, after_target) = (&query[row + 1..], &target[column + 1..]);
-    let lengths = [after_query.len(), after_target.len()];
-    let right = Half::grow::<TRACE>(scoring, lengths, |i| after_query[i], |j| after_target[j], drop);
+    let drop = drop.max(scoring.gaps.first());
+    let widest = drop.max(scoring.gaps.extend * LANES as i32);
+    assert!(widest <= HEADROOM.into(), "every scoring that has E-values fits in 16 bits");
+    let before = [0, 1].map(|side| pair[side][..=anchor[side]].iter().rev().copied());
+    let after = [0, 1].map(|side| pair[side][anchor[side] + 1..].iter().copied());
+    let left = dispatch!(level, simd => grow::<_, TRACE>(simd, scoring, before, drop as i16));
+    let right = dispatch!(level, simd => grow::<_, TRACE>(simd, scoring, after, drop as i16));
     let span = |side: usize| {
         let range = anchor[side] + 1 - left.end[side]..anchor[side] + 1 + right.end[side];
         let mut letters = pair[side][range.clone()].iter().map(|&code| letter(code));
@@ -55,6 +64,7 @@ fn trim_outer_gaps(alignment: &mut Alignment) {
     }
 }
 
+#[derive(Debug, Default, PartialEq)]
 struct Half {
     score: i32,
     /// The residues taken from the query and from the target.
@@ -63,73 +73,142 @@ struct Half {
     steps: Vec<u8>,
 }
 
-impl Half {
-    fn grow<const TRACE: bool>(
-        scoring: &Scoring,
-        [rows, columns]: [usize; 2],
-        query: impl Fn(usize) -> u8,
-        target: impl Fn(usize) -> u8,
-        drop: i32,
-    ) -> Self {
-        let (open, extend) = (scoring.gaps.first(), scoring.gaps.extend);
-        let drop = drop.max(open);
-        let mut half = Self { score: 0, end: [0, 0], steps: Vec::new() };
-        // For each live column: its score in the row above, the gap that comes down, and the
-        // residue after it.
-        let mut cells: Vec<(i32, i32, u8)> = Vec::new();
-        // The traces of all rows, and for each row the place there of its column 0.
-        let (mut traces, mut origins) = (Vec::new(), Vec::new());
-        let cell = |j: usize, score: i32, down: i32| (score, down, if j < columns { target(j) } else { 0 });
-        cells.push(cell(0, DEAD, DEAD));
-        let mut first = 0;
-        for i in 0..=rows {
-            let residue = i.checked_sub(1).map_or(0, &query);
-            let (mut diagonal, mut right) = (if i == 0 { 0 } else { DEAD }, DEAD);
-            let start = traces.len();
+/// Some columns of the row above.
+struct Strip<S: Simd> {
+    scores: i16x32<S>,
+    /// The gaps that come down.
+    down: i16x32<S>,
+    /// The places of the two bytes of each column's score in a row of the matrix.
+    places: i16x32<S>,
+}
+
+/// A bit for each cell of a strip.
+#[derive(Clone, Copy)]
+struct Trace {
+    is_pair: u32,
+    is_from_above: u32,
+    /// Whether the gaps that leave the cell were open already.
+    continues_down: u32,
+    continues_right: u32,
+}
+
+/// Goes row by row as BLAST does, so a cell is judged by the best score above it and to its left.
+/// A gap from a dead cell stays dead, so the gaps along a row are found before cells are judged.
+#[simd]
+fn grow<S: Simd, const TRACE: bool>(
+    simd: S,
+    scoring: &Scoring,
+    [query, target]: [impl Iterator<Item = u8>; 2],
+    drop: i16,
+) -> Half {
+    let (open, extend) = (scoring.gaps.first() as i16, scoring.gaps.extend as i16);
+    let (dead, ramp) = (i16x32::splat(simd, DEAD), i16x32::from_fn(simd, |lane| lane as i16 * extend));
+    // Row 0 and column 0 come before the first residues.
+    let (rows, mut columns) = ([SEPARATOR].into_iter().chain(query), [SEPARATOR].into_iter().chain(target));
+    let (mut strips, mut has_columns) = (Vec::<Strip<S>>::with_capacity(8), true);
+    // The traces of all rows, and for each row the place there of its strip 0.
+    let (mut traces, mut origins) = (Vec::new(), Vec::new());
+    let (mut base, mut best, mut end) = (0, 0_i16, [0, 0]);
+    let mut live = 0..0;
+    for (row, residue) in rows.enumerate() {
+        let gains = i16x32::from_slice(simd, scoring.matrix.row(residue));
+        origins.extend(TRACE.then(|| traces.len().wrapping_sub(live.start)));
+        // The strip to the left: its scores in the row above, and the gap that leaves it.
+        let (mut above, mut entering) = (dead, dead);
+        let (mut number, mut next_live) = (live.start, usize::MAX..0);
+        loop {
+            if number == strips.len() {
+                let mut codes = [i16::from(SEPARATOR); LANES];
+                let count =
+                    codes.iter_mut().zip(&mut columns).map(|(slot, code)| *slot = code.into()).count();
+                has_columns = count == LANES;
+                let places = i16x32::from_slice(simd, &codes) * 0x0202 + 0x0100;
+                strips.push(Strip { scores: dead, down: dead, places });
+            }
+            let strip = &mut strips[number];
+            let mut diagonal =
+                above.slide::<31>(strip.scores).saturating_add(gains.swizzle_dyn(strip.places.to_bytes()));
+            if row + number == 0 {
+                diagonal = dead.shift_elements_right::<1>(0);
+            }
+            let gapless = diagonal.max(strip.down);
+            let opened = running_max(gapless + (ramp - open));
+            let right = (dead.slide::<31>(opened) + extend).max(entering) - ramp;
+            let scores = gapless.max(right);
+            let mut least = i16x32::splat(simd, best - drop);
+            if gapless.simd_gt(best).any_true() {
+                let bests = running_max(gapless).max(best);
+                (least, best) = (bests - drop, bests[LANES - 1]);
+                end = [row, number * LANES + gapless.simd_eq(best).to_bitmask().trailing_zeros() as usize];
+            }
+            let is_live = scores.simd_ge(least);
+            (above, strip.scores) = (strip.scores, is_live.select(scores, dead));
+            let (opening, down, right) = (strip.scores - open, strip.down - extend, right - extend);
             if TRACE {
-                origins.push(start.wrapping_sub(first));
-                traces.resize(start + cells.len() - first, 0);
+                traces.push(Trace {
+                    is_pair: scores.simd_eq(diagonal).to_bitmask() as u32,
+                    is_from_above: scores.simd_eq(strip.down).to_bitmask() as u32,
+                    continues_down: down.simd_ge(opening).to_bitmask() as u32,
+                    continues_right: right.simd_ge(opening).to_bitmask() as u32,
+                });
             }
-            for (k, (above, down, next)) in cells[first..].iter_mut().enumerate() {
-                let score = diagonal.max(*down).max(right);
-                let from = if score == diagonal { 0 } else { 1 + u8::from(score != *down) };
-                diagonal = *above + scoring.matrix.score(residue, *next);
-                if score > half.score {
-                    (half.score, half.end) = (score, [i, first + k]);
-                }
-                *above = if score < half.score - drop { DEAD } else { score };
-                let opened = *above - open;
-                (*down, right) = (*down - extend, right - extend);
-                if TRACE {
-                    let continues = |gap: i32, flag: u8| if gap >= opened { flag } else { 0 };
-                    traces[start + k] =
-                        from | continues(*down, CONTINUES_DOWN) | continues(right, CONTINUES_RIGHT);
-                }
-                (*down, right) = (opened.max(*down), opened.max(right));
+            strip.down = down.max(opening);
+            entering = right.max(opening).swizzle_dyn(i16x32::splat(simd, 0x3f3e).to_bytes());
+            let lives = is_live.to_bitmask() as u32;
+            if lives != 0 {
+                // A live cell in the last lane leads into the next strip, in this row and the next.
+                next_live = next_live.start.min(number)..number + 1 + (lives >> (LANES - 1)) as usize;
             }
-            while right >= half.score - drop && cells.len() <= columns {
-                cells.push(cell(cells.len(), right, right - open));
-                traces.extend(TRACE.then_some(FROM_LEFT | CONTINUES_RIGHT));
-                right -= extend;
-            }
-            let Some(last) = cells[first..].iter().rposition(|cell| cell.0 != DEAD) else { break };
-            cells.truncate(first + last + 1);
-            first += cells[first..].iter().take_while(|cell| cell.0 == DEAD).count();
-            if cells.len() <= columns {
-                cells.push(cell(cells.len(), DEAD, DEAD));
+            number += 1;
+            if number >= live.end.max(next_live.end) || number == strips.len() && !has_columns {
+                break;
             }
         }
-        let ([mut i, mut j], mut step) = (half.end, 0);
-        while TRACE && i + j > 0 {
-            let trace = traces[origins[i].wrapping_add(j)];
-            if trace & [0, CONTINUES_DOWN, CONTINUES_RIGHT][usize::from(step)] == 0 {
-                step = trace & (FROM_ABOVE | FROM_LEFT);
-            }
-            half.steps.push(step);
-            (i, j) = (i - usize::from(step != FROM_LEFT), j - usize::from(step != FROM_ABOVE));
+        if next_live.end == 0 {
+            break;
         }
-        half
+        live = next_live;
+        if best > HEADROOM {
+            for Strip { scores, down, .. } in &mut strips[live.start..] {
+                (*scores, *down) =
+                    (scores.saturating_sub(best).max(dead), down.saturating_sub(best).max(dead));
+            }
+            (base, best) = (base + i32::from(best), 0);
+        }
     }
+    let steps = if TRACE { trace_back(&traces, &origins, end) } else { Vec::new() };
+    Half { score: base + i32::from(best), end, steps }
+}
+
+/// The highest value up to each lane.
+#[inline(always)]
+fn running_max<S: Simd>(mut values: i16x32<S>) -> i16x32<S> {
+    macro_rules! steps {
+        ($($by:literal)*) => {$(
+            let earlier = i16x32::from_fn(values.simd, |lane| lane.saturating_sub($by) as i16 * 0x0202 + 0x0100);
+            values = values.max(values.swizzle_dyn(earlier.to_bytes()));
+        )*};
+    }
+    steps!(1 2 4 8 16);
+    values
+}
+
+fn trace_back(traces: &[Trace], origins: &[usize], [mut row, mut column]: [usize; 2]) -> Vec<u8> {
+    let (mut steps, mut step) = (Vec::with_capacity(row + column), PAIR);
+    while row + column > 0 {
+        let trace = traces[origins[row].wrapping_add(column / LANES)];
+        let has = |bits: u32| bits >> (column % LANES) & 1 != 0;
+        step = match step {
+            FROM_ABOVE if has(trace.continues_down) => FROM_ABOVE,
+            FROM_LEFT if has(trace.continues_right) => FROM_LEFT,
+            _ if has(trace.is_pair) => PAIR,
+            _ if has(trace.is_from_above) => FROM_ABOVE,
+            _ => FROM_LEFT,
+        };
+        steps.push(step);
+        (row, column) = (row - usize::from(step != FROM_LEFT), column - usize::from(step != FROM_ABOVE));
+    }
+    steps
 }
 
 #[cfg(test)]
@@ -141,20 +220,55 @@ mod tests {
     use crate::align::testing::Case;
     use crate::engine::testing::{levels, seeded};
 
+    /// The best score and its first place, from the whole matrix.
+    fn reference(scoring: &Scoring, query: &[u8], target: &[u8], drop: i32) -> (i32, [usize; 2]) {
+        const NONE: i32 = i32::MIN / 2;
+        let (open, extend) = (scoring.gaps.first(), scoring.gaps.extend);
+        let (mut cells, mut best) = (vec![(NONE, NONE); target.len() + 1], (0, [0, 0]));
+        for i in 0..=query.len() {
+            let (mut diagonal, mut right) = (if i == 0 { 0 } else { NONE }, NONE);
+            for (j, (above, down)) in cells.iter_mut().enumerate() {
+                let gain = if i.min(j) > 0 { scoring.matrix.score(query[i - 1], target[j - 1]) } else { 0 };
+                let score = (std::mem::replace(&mut diagonal, *above) + gain).max(*down).max(right);
+                if score > best.0 {
+                    best = (score, [i, j]);
+                }
+                *above = if score < best.0 - drop { NONE } else { score };
+                (*down, right) = ((*down - extend).max(*above - open), (right - extend).max(*above - open));
+            }
+        }
+        best
+    }
+
     proptest! {
         #![proptest_config(seeded(300))]
 
         #[test]
+        fn every_width_grows_as_the_reference_does(seed: u64, drop in 0..400) {
+            let case = Case::new(seed, [1, 2], [400, 400]);
+            let (scoring, drop) = (&case.scoring, drop + case.scoring.gaps.first());
+            for (query, target) in case.pairs().chain([(&case.queries[0][..], &case.queries[0][..])]) {
+                let grown = |level| {
+                    let pair = [query, target].map(|codes| codes.iter().copied());
+                    dispatch!(level, simd => grow::<_, true>(simd, scoring, pair, drop as i16))
+                };
+                let half = grown(levels()[0]);
+                prop_assert_eq!((half.score, half.end), reference(scoring, query, target, drop));
+                prop_assert!(levels().into_iter().all(|level| grown(level) == half));
+            }
+        }
+
+        #[test]
         fn paths_reach_their_scores_and_a_wide_drop_finds_the_optimum(seed: u64, drop in 0..80) {
-            let case = Case::new(seed, [1, 2], [80, 80]);
-            for (query, target) in case.pairs() {
+            let (case, level) = (Case::new(seed, [1, 2], [80, 80]), levels()[0]);
+            for pair @ [query, target] in case.pairs().map(<[_; 2]>::from) {
                 let anchor = [seed as usize % query.len(), (seed >> 32) as usize % target.len()];
-                let narrow = extend::<true>(&case.scoring, [query, target], anchor, drop);
-                prop_assert!(narrow.score >= extend::<false>(&case.scoring, [query, target], anchor, drop).score);
+                let narrow = extend::<true>(level, &case.scoring, pair, anchor, drop);
+                prop_assert!(narrow.score >= extend::<false>(level, &case.scoring, pair, anchor, drop).score);
                 prop_assert_eq!(narrow.query.residues(), narrow.query.range.len());
-                let best = Aligner::new(levels()[0], &case.scoring, query).align(target);
+                let best = Aligner::new(level, &case.scoring, query).align(target);
                 let anchor = [best.query.range.start, best.target.range.start];
-                prop_assert_eq!(extend::<true>(&case.scoring, [query, target], anchor, 1 << 20).score, best.score);
+                prop_assert_eq!(extend::<true>(level, &case.scoring, pair, anchor, HEADROOM.into()).score, best.score);
             }
         }
     }
