@@ -143,6 +143,41 @@ fn regions_masks_and_rare_letters_are_blastps() {
 }
 
 #[test]
+fn hits_with_an_evalue_of_zero_rank_by_score() {
+    if !has("blastp") {
+        return;
+    }
+    let folder = Folder::new();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut protein = |length: usize| -> String {
+        (0..length).map(|_| char::from(b"ACDEFGHIKLMNPQRSTVWY"[random.usize(..20)])).collect()
+    };
+    let query = protein(350);
+    // Tails of many lengths give equal scores unequal E-values.
+    let targets = (0..40).map(|i| format!(">t{i}\n{}{}\n", &query[i % 3..], protein(i * 37 % 400)));
+    folder.write("db.fa", targets.collect::<String>()).write("q.fa", format!(">q\n{query}\n"));
+    for flags in ["", "-max_target_seqs 7", "-comp_based_stats 0"] {
+        let flags =
+            format!("-query q.fa -subject db.fa -evalue 1e-9 -outfmt '6 sseqid evalue score' {flags}");
+        let theirs = folder.stdout(&format!("blastp {flags}"));
+        assert!(theirs.lines().count() >= 7 && theirs.lines().all(|row| row.contains("\t0.0\t")));
+        assert_eq!(folder.stdout(&format!("seqwave blastp {flags}")), theirs, "{flags}");
+    }
+}
+
+#[test]
+fn targets_that_adjustment_rejects_do_not_crowd_out_a_hit() {
+    let folder = Folder::new();
+    let poor = "Q".repeat(60);
+    let decoys: String = (0..1200).map(|i| format!(">decoy{i}\nMKW{poor}DAC\n")).collect();
+    folder.write("q.fa", format!(">q\n{GLOBIN}{poor}\n"));
+    folder.write("db.fa", format!("{decoys}>relative\n{}\n", &GLOBIN[..40]));
+    // Also shows that -db takes a pipe.
+    let flags = "-query q.fa -db <(cat db.fa) -evalue 1e-5 -outfmt '6 sseqid'";
+    assert_eq!(folder.stdout(&format!("seqwave blastp {flags}")), "relative\n");
+}
+
+#[test]
 fn volumes_aliases_and_blastdb_serve_every_command() {
     if !has("makeblastdb") {
         return;

@@ -24,6 +24,10 @@ const MOST_RAISED: f64 = 1.2;
 const BLAST_STRETCH: f64 = 5.0;
 /// The fewest targets that are adjusted before the rest of the shortlist is judged again.
 const FEWEST_AT_ONCE: usize = 32;
+/// blastp prints lower E-values as 0, and ranks such hits by their scores alone.
+const LEAST_EVALUE: f64 = 1e-180;
+/// Adjustment can reject most of a biased query's shortlist. So many more targets then move up.
+const RESERVE: usize = 450;
 
 /// The highest plain E-value of a pair that may come out at `evalue` once it is adjusted.
 pub fn widened(statistics: &QueryStatistics, evalue: f64, usual_length: usize) -> f64 {
@@ -31,9 +35,10 @@ pub fn widened(statistics: &QueryStatistics, evalue: f64, usual_length: usize) -
     statistics.evalue(score / MOST_RAISED, usual_length).max(2.0 * BLAST_STRETCH * evalue)
 }
 
-/// How many targets are refined to find the best `hits`: as many as blastp takes.
+/// How many targets may be refined to find the best `hits`.
 pub fn shortlist_length(hits: usize, is_adjusted: bool) -> usize {
-    if is_adjusted { hits.max(500).saturating_mul(2) } else { hits }.saturating_add(50)
+    if is_adjusted { hits.max(500).saturating_mul(2).saturating_add(RESERVE) } else { hits }
+        .saturating_add(50)
 }
 
 /// A target as it is aligned, with the scoring for it.
@@ -50,6 +55,16 @@ struct Scored<'a> {
     entry: Entry,
     pair: Pair<'a>,
     hits: Vec<Hit>,
+}
+
+impl Scored<'_> {
+    /// The entry as blastp ranks it.
+    fn standing(&self) -> Entry {
+        if self.entry.evalue >= LEAST_EVALUE {
+            return self.entry;
+        }
+        Entry { evalue: 0.0, score: self.pair.rounded(self.entry.score), ..self.entry }
+    }
 }
 
 pub struct Refiner<'a> {
@@ -74,9 +89,15 @@ impl<'a> Refiner<'a> {
     pub fn hits(&self, pass: &Pass, shortlist: &[Entry]) -> Result<Vec<Hit>> {
         let options = self.job.options;
         let mut kept: Vec<Scored> = Vec::new();
-        for (round, entries) in shortlist.chunks(options.max_hits.max(FEWEST_AT_ONCE)).enumerate() {
-            let to_beat = kept.get(options.max_hits.saturating_sub(1)).map(|worst| worst.entry.evalue);
-            let may_enter = |entry: &&Entry| to_beat.is_none_or(|evalue| self.lowest_evalue(entry) <= evalue);
+        let (listed, reserve) = shortlist.split_at(match self.job.adjuster {
+            Some(_) => shortlist.len().min(shortlist_length(options.max_hits, true) - RESERVE),
+            None => shortlist.len(),
+        });
+        let rounds = listed.chunks(options.max_hits.max(FEWEST_AT_ONCE)).map(|entries| (entries, false));
+        for (round, (entries, is_reserve)) in rounds.chain([(reserve, true)]).enumerate() {
+            let to_beat = kept.get(options.max_hits.saturating_sub(1));
+            let may_enter =
+                |entry: &&Entry| to_beat.is_none_or(|worst| !is_reserve && self.may_beat(entry, worst));
             // A score alone is cheaper, so only likely hits are traced at once.
             let is_likely = |entry: &Entry| round == 0 && entry.evalue <= options.evalue / 20.0;
             let scored =
@@ -86,7 +107,7 @@ impl<'a> Refiner<'a> {
                 // A target that is too short for the cover must not take the place of one that is not.
                 let covers = |hit: &Hit| options.is_covered(self.query.len(), hit);
                 kept.retain(|scored| scored.hits.is_empty() || scored.hits.iter().any(covers));
-                kept.sort_by(|a, b| a.entry.rank(&b.entry));
+                kept.sort_by(|a, b| a.standing().rank(&b.standing()));
                 let open: Vec<_> =
                     kept.iter_mut().take(options.max_hits).filter(|s| s.hits.is_empty()).collect();
                 if open.is_empty() {
@@ -103,11 +124,16 @@ impl<'a> Refiner<'a> {
         self.job.targets.database.sequence(number)
     }
 
-    /// The best that adjustment is expected to make of a plain score.
-    fn lowest_evalue(&self, plain: &Entry) -> f64 {
+    /// Whether adjustment can be expected to raise a `plain` entry that far.
+    fn may_beat(&self, plain: &Entry, worst: &Scored) -> bool {
+        let (factor, stretch) =
+            if self.job.adjuster.is_some() { (MOST_RAISED, BLAST_STRETCH) } else { (1.0, 1.0) };
+        let (raised, worst) = (f64::from(plain.score) * factor, worst.standing());
         let length = self.target(plain.target as usize).len();
-        let raised = || self.statistics.evalue(f64::from(plain.score) * MOST_RAISED, length);
-        if self.job.adjuster.is_some() { raised().min(plain.evalue / BLAST_STRETCH) } else { plain.evalue }
+        match self.statistics.evalue(raised, length).min(plain.evalue / stretch) {
+            ..LEAST_EVALUE => worst.evalue > 0.0 || raised >= worst.score.into(),
+            evalue => evalue <= worst.evalue,
+        }
     }
 
     fn evalue(&self, pair: &Pair, score: i32) -> f64 {
@@ -131,6 +157,7 @@ impl<'a> Refiner<'a> {
     fn round<'p>(&'p self, pair: &'p Pair) -> Round<'p> {
         let scoring = pair.adjusted.as_ref().map_or(&self.job.options.scoring, |(scoring, _)| scoring);
         Round {
+            level: self.level,
             scoring,
             lambda: self.statistics.statistics.lambda / pair.scale(),
             pair: [self.query, &pair.target],
@@ -235,7 +262,7 @@ impl<'a> Refiner<'a> {
     }
 
     fn hit(&self, pair: &Pair, score: i32, alignment: Option<Alignment>) -> Hit {
-        let (evalue, score) = (self.evalue(pair, score), (f64::from(score) / pair.scale()).round() as i32);
+        let (evalue, score) = (self.evalue(pair, score), pair.rounded(score));
         let significance = Some(Significance { bits: self.statistics.statistics.bits(score.into()), evalue });
         let alignment = alignment.map(|mut alignment| {
             unmask(&mut alignment.query, self.unmasked);
@@ -250,6 +277,11 @@ impl<'a> Refiner<'a> {
 impl Pair<'_> {
     fn scale(&self) -> f64 {
         if self.adjusted.is_some() { SCALE.into() } else { 1.0 }
+    }
+
+    /// A score in the units of the plain matrix.
+    fn rounded(&self, score: i32) -> i32 {
+        (f64::from(score) / self.scale()).round() as i32
     }
 }
 
