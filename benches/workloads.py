@@ -49,6 +49,18 @@ def blastp(name: str, queries: str, db: str, flags: str = "-outfmt 6", is_large:
     return Workload(name, f"seqwave {command}", {"blastp": command}, is_large)
 
 
+def prefiltered(queries: str, db: str) -> Workload:
+    """NCBI's blastp on what the prefilter keeps. Each side has its database ready-made."""
+    search = f"blastp -query @{queries}.fa -outfmt 6 -num_threads $T"
+    steps = [
+        f"seqwave prefilter @{queries}.fa @{db}.swx -o kept.fa 2> kept.log",
+        "makeblastdb -in kept.fa -dbtype prot -blastdb_version 4 > /dev/null",
+        f"{search} -db kept.fa -dbsize $(grep -o '[0-9]*$' kept.log)",
+    ]
+    peers = {"blastp": f"{search} -db @{db}.pdb"}
+    return Workload(f"prefilter and blastp: {queries}, {db}", " && ".join(steps), peers, is_large=True)
+
+
 def hmmsearch(name: str, profiles: str, db: str, flags: str = "", is_large: bool = False) -> Workload:
     """HMMER is fastest with its profiles split over one process a core."""
     report = "-o /dev/null --domtblout /dev/stdout"
@@ -138,6 +150,8 @@ WORKLOADS = [
     ),
     large("align: H. pylori pair", "align @hpylori-g27.fa @hpylori-sjm180.fa --columns score"),
     blastp("blastp: queries500, sprot", "queries500.fa", "sprot.pdb", is_large=True),
+    prefiltered("one", "x32"),
+    prefiltered("long19", "x32"),
     hmmsearch("hmmsearch: pfam2766, sample20k", "pfam2766.hmm", "sample20k.fa", is_large=True),
     hmmsearch("hmmsearch: pfam277, sprot", "pfam277.hmm", "sprot.fa", is_large=True),
     mummer("mummer: human22, chimp22", "-mum -b", "human22.fa", "chimp22.fa", is_large=True),
