@@ -37,7 +37,7 @@ fn cap_state(cap: Score) {
 fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay: Score, looks: bool) -> Block {
     let gap = higher(left.z, up.z);
     if looks { best = higher(best, gap); }
-    let g = higher(gap + decay, ZERO);
+    let g = pay(gap, decay);
     let m00 = diagonal + from_bits(scores.x);
     let m10 = left.h01 + from_bits(scores.y);
     let m01 = up.h10 + from_bits(scores.z);
@@ -50,8 +50,8 @@ fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay:
 
 // Takes `z`, `h10` and `h11` of the two blocks above, and returns those of the lane's last two.
 fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score, 8> {
-    let decay = splat(-2 * params.extend);
-    let last_decay = select(decay, splat(FLOOR), ends);
+    let decay = toll_of(2 * params.extend);
+    let last_decay = select(decay, toll_of(-FLOOR), ends);
     var first = Block(above[0], ZERO, above[1], above[2]);
     var second = Block(above[3], ZERO, above[4], above[5]);
     var diagonal = corner;

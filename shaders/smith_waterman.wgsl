@@ -34,10 +34,10 @@ fn cap_state(cap: Score) {
 
 // Takes H of the row above and F of the lane's first row, and returns the same for the next lane.
 fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score, 8> {
-    let open = splat(-params.open - params.extend);
+    let open = toll_of(params.open + params.extend);
     let extend = splat(-params.extend);
     // No gap leaves the first of the two separators that end a target, which clears the second.
-    let opens = array(open, open, select(open, splat(FLOOR), ends), open);
+    let opens = array(open, open, select(open, toll_of(-FLOOR), ends), open);
     let extends_ = array(extend, extend, select(extend, splat(FLOOR), ends), extend);
     var values = above;
     var before = corner;
@@ -53,7 +53,7 @@ fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score,
     let f = values[column + 4u];
     let paired = diagonal + from_bits(scores[column][i]);
     let h = higher(higher(paired, f), e);
-    let opened = higher(h + opens[column], ZERO);
+    let opened = pay(h, opens[column]);
     visit(row, column, h, paired, e, f, opened);
     e = higher(e + extends_[column], opened);
     diagonal = values[column];

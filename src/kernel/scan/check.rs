@@ -63,17 +63,20 @@ pub fn check<'a>(
         let (rows, stretch) = (&scan.queries[query as usize], part.stretch(target));
         let cutoff = scan.cutoffs[query as usize][class].min(output.limit);
         let is_small = sample.is_all() || rows.rows.len() * stretch.codes.len() <= SCALAR_CELLS;
-        let score = if is_small {
-            scalar::score(&scan.model, rows, stretch)
+        let highest = if is_small { scalar::score(&scan.model, rows, stretch) } else { i32::MAX };
+        // A value past the limit is cut down. In a warm-up it is not reported, and may lower those that are.
+        let is_warmed = stretch.is_hot || rows.warm_rows > 0;
+        let least = if is_small && !(is_warmed && scalar::peak(&scan.model, rows, stretch) >= output.limit) {
+            highest
         } else {
             let counted = &stretch.codes[if stretch.is_hot { WARM_UP } else { 0 }..];
             Aligner::new(level, scan.scoring, &rows.rows[rows.warm_rows..]).score(counted)
         };
-        let score = score.min(output.limit);
+        let least = least.min(output.limit);
         match find(&items, (query, place)).map(|found| found.min(output.limit)) {
-            None if score >= cutoff => Err(format!("a pair that reaches {score} was dropped")),
-            Some(found) if found < score.max(cutoff) || is_small && found > score => {
-                Err(format!("a bound of {found} where the CPU has {score}"))
+            None if least >= cutoff => Err(format!("a pair that reaches {least} was dropped")),
+            Some(found) if !(least.max(cutoff)..=highest).contains(&found) => {
+                Err(format!("a bound of {found} where the CPU has {}", found.clamp(least, highest)))
             }
             _ => Ok(()),
         }

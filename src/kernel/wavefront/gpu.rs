@@ -9,10 +9,11 @@ use super::slices::{END, PLACE_BITS, RESTART};
 use super::{HOT, Item, Model, Query, Recurrence};
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
-/// Values in 16-bit halves are cut down to `CAP` every `CAP_PERIOD` steps, and must stay in `RANGE`.
-const CAP: i32 = 4096;
+/// Values in 16-bit halves are exact up to `CAP`. They are cut down to it every `CAP_PERIOD` steps,
+/// and must stay in `RANGE`.
+const CAP: i32 = 1024;
 const CAP_PERIOD: i32 = 32;
-const RANGE: i32 = 0x3c00;
+const RANGE: i32 = 0x3800;
 /// With less memory than this, a device needs nearly all of it for the tiles' borders.
 pub const RESIDENT_MEMORY: u64 = 1 << 30;
 /// The size of the shader's `Edge`.

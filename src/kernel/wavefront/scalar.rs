@@ -2,14 +2,25 @@
 
 use super::{HOT, Model, Query, Recurrence, Stretch, WARM_UP};
 
+/// The word that leads a hot target.
+const LEAD: &[u8] = &[0, 0, HOT, 0];
+
 /// What a sweep gives for one query and one target.
 pub fn score(model: &Model, query: &Query, target: Stretch) -> i32 {
-    let lead: &[u8] = if target.is_hot { &[0, 0, HOT, 0] } else { &[] };
-    let columns = [lead, target.codes, &[0; 3]].concat();
-    let warm_columns = if target.is_hot { lead.len() + WARM_UP } else { 0 };
+    let warm_columns = if target.is_hot { LEAD.len() + WARM_UP } else { 0 };
+    best_past(model, &query.rows, target, [query.warm_rows, warm_columns])
+}
+
+/// As [`score`], but the warm-ups count too.
+pub fn peak(model: &Model, query: &Query, target: Stretch) -> i32 {
+    best_past(model, &query.rows, target, [0, 0])
+}
+
+fn best_past(model: &Model, rows: &[u8], target: Stretch, warm: [usize; 2]) -> i32 {
+    let columns = [if target.is_hot { LEAD } else { &[] }, target.codes, &[0; 3]].concat();
     let best = match model.recurrence {
-        Recurrence::Bound => bound(model, query, &columns, warm_columns),
-        Recurrence::Exact => exact(model, query, &columns, warm_columns),
+        Recurrence::Bound => bound(model, rows, &columns, warm),
+        Recurrence::Exact => exact(model, rows, &columns, warm),
     };
     best + model.offset()
 }
@@ -18,19 +29,19 @@ fn substitution(model: &Model, row: u8, column: u8) -> i32 {
     model.matrix[usize::from(row)][usize::from(column)].max(i32::MIN / 2)
 }
 
-fn exact(model: &Model, query: &Query, columns: &[u8], warm_columns: usize) -> i32 {
+fn exact(model: &Model, rows: &[u8], columns: &[u8], [warm_rows, warm_columns]: [usize; 2]) -> i32 {
     let (open, extend) = (model.gaps.first(), model.gaps.extend);
-    let mut left = vec![(0, 0); query.rows.len()];
+    let mut left = vec![(0, 0); rows.len()];
     let mut best = 0;
     for (j, &column) in columns.iter().enumerate() {
         let (mut diagonal, mut f) = (0, 0);
-        for (i, (&row, (left_h, e))) in query.rows.iter().zip(&mut left).enumerate() {
+        for (i, (&row, (left_h, e))) in rows.iter().zip(&mut left).enumerate() {
             let without_e = (diagonal + substitution(model, row, column)).max(f).max(0);
             let h = without_e.max(*e);
             *e = (*e - extend).max(h - open);
             f = (f - extend).max(h - open);
             diagonal = std::mem::replace(left_h, h);
-            if i >= query.warm_rows && j >= warm_columns {
+            if i >= warm_rows && j >= warm_columns {
                 best = best.max(without_e);
             }
         }
@@ -47,8 +58,8 @@ struct Block {
     h11: i32,
 }
 
-fn bound(model: &Model, query: &Query, columns: &[u8], warm_columns: usize) -> i32 {
-    let rows = query.rows.as_chunks::<2>().0;
+fn bound(model: &Model, rows: &[u8], columns: &[u8], [warm_rows, warm_columns]: [usize; 2]) -> i32 {
+    let rows = rows.as_chunks::<2>().0;
     let mut lefts = vec![Block::default(); rows.len()];
     let mut best = 0;
     for (j, &[c0, c1]) in columns.as_chunks::<2>().0.iter().enumerate() {
@@ -56,7 +67,7 @@ fn bound(model: &Model, query: &Query, columns: &[u8], warm_columns: usize) -> i
         for (i, (&[r0, r1], left)) in rows.iter().zip(&mut lefts).enumerate() {
             let gap = left.z.max(up.z);
             // Every second row of blocks sees every `z` once.
-            if i % 2 == 1 && 2 * i >= query.warm_rows && 2 * j >= warm_columns {
+            if i % 2 == 1 && 2 * i >= warm_rows && 2 * j >= warm_columns {
                 best = best.max(gap);
             }
             let g = (gap - 2 * model.gaps.extend).max(0);
