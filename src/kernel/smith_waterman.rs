@@ -26,6 +26,10 @@ const FEWEST_GPU_TARGETS: usize = 4;
 const JOB_STEPS: usize = 256;
 /// A launch of long targets takes as long as its longest pair, however few cells it has.
 const FEWEST_LONG_CELLS: u64 = 3_000_000_000;
+/// So many targets of one query fill the lanes of a sweep.
+const FULL_RUN: usize = 128;
+/// With fewer rows, the striped aligner spends its time between columns.
+const FEW_ROWS: usize = 128;
 /// Bounds the residues gathered for one dispatch.
 const MOST_GPU_PAIRS: usize = 150_000;
 
@@ -67,6 +71,27 @@ fn by_query<'p, 'a>(pairs: &'p [Pair<'a>]) -> impl Iterator<Item = &'p [Pair<'a>
     pairs.chunk_by(|a, b| std::ptr::eq(a.query, b.query))
 }
 
+/// The pairs, each with its place in `pairs`. Where the matrix is symmetric, a target plays the
+/// query if that fills more lanes: because it has more partners, or the query has few rows.
+fn oriented<'a>(scoring: &Scoring, pairs: &[Pair<'a>]) -> (Vec<Pair<'a>>, Vec<usize>) {
+    let partners: Vec<_> = by_query(pairs).flat_map(|run| run.iter().map(|_| run.len())).collect();
+    let may_turn = scoring.matrix.is_symmetric();
+    let mut sparse: Vec<_> = (0..pairs.len()).filter(|&i| may_turn && partners[i] < FULL_RUN).collect();
+    sparse.sort_by_key(|&i| std::ptr::from_ref(pairs[i].target));
+    let runs = sparse.chunk_by(|&a, &b| std::ptr::eq(pairs[a].target, pairs[b].target));
+    let turned = runs.flat_map(|run| {
+        run.iter().copied().filter(|&i| {
+            let Pair { query, target } = pairs[i];
+            run.len() >= FULL_RUN || query.len() < FEW_ROWS && 2 * query.len() < target.len()
+        })
+    });
+    let mut is_turned = vec![false; pairs.len()];
+    let turned: Vec<_> = turned.inspect(|&i| is_turned[i] = true).collect();
+    let straight = (0..pairs.len()).filter(|&i| !is_turned[i]).map(|i| (pairs[i], i));
+    let turned = turned.into_iter().map(|i| (Pair { query: pairs[i].target, target: pairs[i].query }, i));
+    straight.chain(turned).unzip()
+}
+
 impl<'a> SmithWaterman<'a> {
     /// The score of each pair.
     pub fn run(pass: &Pass, scoring: &'a Scoring, pairs: &[Pair<'a>]) -> Result<Vec<Scored>> {
@@ -94,6 +119,7 @@ impl<'a> SmithWaterman<'a> {
 
     /// Also returns where in `pairs` each of the kernel's pairs came from.
     fn new(scoring: &'a Scoring, pairs: &[Pair<'a>]) -> (Self, Vec<usize>) {
+        let (pairs, order) = oriented(scoring, pairs);
         let size = |run: &[Pair], pair: &Pair| {
             let suits_gpu =
                 (1..=LONGEST_QUERY).contains(&pair.query.len()) && run.len() >= FEWEST_GPU_TARGETS;
@@ -104,12 +130,12 @@ impl<'a> SmithWaterman<'a> {
             }
         };
         let sizes: Vec<_> =
-            by_query(pairs).flat_map(|run| run.iter().map(move |pair| size(run, pair))).collect();
-        let mut order: Vec<_> = (0..pairs.len()).collect();
-        order.sort_by_key(|&i| sizes[i]);
+            by_query(&pairs).flat_map(|run| run.iter().map(move |pair| size(run, pair))).collect();
+        let mut by_size: Vec<_> = (0..pairs.len()).collect();
+        by_size.sort_by_key(|&i| sizes[i]);
         let [usual_pairs, gpu_pairs] =
-            [Size::Usual, Size::Long].map(|size| order.partition_point(|&i| sizes[i] <= size));
-        let pairs: Vec<_> = order.iter().map(|&i| pairs[i]).collect();
+            [Size::Usual, Size::Long].map(|size| by_size.partition_point(|&i| sizes[i] <= size));
+        let (pairs, order): (Vec<_>, _) = by_size.into_iter().map(|i| (pairs[i], order[i])).unzip();
         let mut cells = vec![0];
         for (i, pair) in pairs.iter().enumerate() {
             cells.push(cells[i] + pair.query.len() as u64 * pair.target.len() as u64);
@@ -263,6 +289,19 @@ mod tests {
     use super::*;
     use crate::align::testing::Case;
     use crate::engine::testing::{gpus, levels, seeded};
+
+    #[test]
+    fn pairs_are_turned_only_if_that_keeps_their_scores() {
+        let mut turns = [0, 0];
+        for seed in 0..8 {
+            let case = Case::new(seed, [FULL_RUN, 3], [40, 90]);
+            let pairs: Vec<_> = case.pairs().map(|(query, target)| Pair { query, target }).collect();
+            turns[usize::from(std::ptr::eq(oriented(&case.scoring, &pairs).0[0].query, pairs[0].query))] += 1;
+            let expected: Vec<_> = case.pairs().map(|(query, target)| case.score(query, target)).collect();
+            assert_eq!(SmithWaterman::on_this_thread(Level::new(), &case.scoring, &pairs), expected);
+        }
+        assert!(turns[0] > 0 && turns[1] > 0);
+    }
 
     proptest! {
         #![proptest_config(seeded(8))]

@@ -143,6 +143,10 @@ impl Matrix {
         &self.scores[usize::from(query) % CODES]
     }
 
+    pub(crate) fn is_symmetric(&self) -> bool {
+        (0..CODES).all(|a| (0..a).all(|b| self.scores[a][b] == self.scores[b][a]))
+    }
+
     pub(crate) fn highest(&self) -> i32 {
         self.scores.as_flattened().iter().copied().max().map_or(0, i32::from)
     }

@@ -28,8 +28,8 @@ use targets::{SHEET, Target, WITNESS};
 const QUERY_CUTTING: Cutting = Cutting { core: 7680 };
 /// The query rows in one input, which fill a GPU with a few sheets of slices.
 const INPUT_ROWS: u64 = 48 << 10;
-/// Fewer targets leave so many lanes idle that scoring every pair exactly is faster.
-const FEWEST_TARGETS: usize = 12;
+/// Targets that fill less of their sheets leave so many lanes idle that scoring every pair exactly is faster.
+const LEAST_FILL: f64 = 0.2;
 
 /// The bound of a pair whose score may be anything.
 pub const UNBOUNDED: i32 = i32::MAX;
@@ -68,6 +68,13 @@ struct Origin {
     piece: u32,
     residues: u32,
     is_cut: bool,
+}
+
+impl Origin {
+    /// Past the head start, a piece of a pair says nothing about the next one.
+    fn highest_bound(&self, model: &Model, target_length: usize) -> i32 {
+        if self.is_cut || TARGET_CUTTING.pieces(target_length) > 1 { model.head_start() } else { i32::MAX }
+    }
 }
 
 pub struct Scan<'a> {
@@ -159,12 +166,9 @@ impl<'a> Scan<'a> {
 
     /// `cutoff` gives the least score that matters for a query against a target of any of some lengths.
     pub fn set_cutoffs(&mut self, cutoff: impl Fn(usize, RangeInclusive<usize>) -> i32 + Sync) {
-        let (classes, head_start) = (&self.targets.classes, self.model.head_start());
         self.cutoffs.par_iter_mut().zip(&self.origins).for_each(|(cutoffs, origin)| {
-            for (class, lengths) in classes {
-                // Past the head start, a piece says nothing about the next one.
-                let is_cut = origin.is_cut || TARGET_CUTTING.pieces(*lengths.end()) > 1;
-                let highest = if is_cut { head_start } else { i32::MAX };
+            for (class, lengths) in &self.targets.classes {
+                let highest = origin.highest_bound(&self.model, *lengths.end());
                 cutoffs[*class] = cutoff(origin.query as usize, lengths.clone()).clamp(1, highest);
             }
         });
@@ -173,8 +177,7 @@ impl<'a> Scan<'a> {
     /// The candidates in `parts` of the targets. Which pairs below their cut-offs are among them
     /// differs between back ends.
     pub fn run(&self, pass: &Pass, parts: &[Part<'a>]) -> Result<Vec<Candidate>> {
-        let pieces = |part: &Part| part.targets().len();
-        if parts.iter().map(pieces).sum::<usize>() < FEWEST_TARGETS {
+        if parts.iter().all(|part| part.fill() < LEAST_FILL) {
             return Ok(parts.iter().flat_map(|part| self.every_pair(part)).collect());
         }
         let mut inputs = Vec::new();
@@ -212,9 +215,8 @@ impl<'a> Scan<'a> {
         for item in &items {
             let query = Some(item.query as usize).filter(|query| input.queries.contains(query))?;
             let (origin, target) = (&self.origins[query], part.at(item.place)?);
-            let is_cut =
-                origin.is_cut || TARGET_CUTTING.pieces(part.chunk.length(target.record as usize)) > 1;
-            let is_unbounded = item.score >= limit || is_cut && item.score >= self.model.head_start();
+            let length = part.chunk.length(target.record as usize);
+            let is_unbounded = item.score >= origin.highest_bound(&self.model, length).min(limit);
             if is_unbounded || item.score >= self.cutoffs[query][part.class(target)] {
                 let bound = if is_unbounded { UNBOUNDED } else { item.score };
                 candidates.push(Candidate::new(origin, part, target, bound));
@@ -241,7 +243,7 @@ impl<'a> Kernel for Scan<'a> {
     }
 
     fn cells(&self, input: &Input<'a>) -> u64 {
-        self.rows(&input.queries) * (input.part.slices.len() as f64 * input.part.packing.fill) as u64
+        self.rows(&input.queries) * input.part.residues() as u64
     }
 
     fn split(&self, input: Input<'a>, budget: Cost) -> (Input<'a>, Option<Input<'a>>) {

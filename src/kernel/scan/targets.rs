@@ -33,7 +33,7 @@ pub(super) struct Target {
 pub(super) struct Packing {
     pub slices: Slices<Target>,
     /// The residues that a slice holds on average.
-    pub fill: f64,
+    slice_residues: f64,
     pub residence: Residence,
 }
 
@@ -48,8 +48,8 @@ impl Packing {
         });
         let slices = Slices::pack(targets, SHEET);
         let residues: usize = (0..chunk.len()).map(|record| chunk.length(record)).sum();
-        let fill = residues as f64 / slices.len().max(1) as f64;
-        Self { slices, fill, residence: Residence::default() }
+        let slice_residues = residues as f64 / slices.len().max(1) as f64;
+        Self { slices, slice_residues, residence: Residence::default() }
     }
 
     /// The place of the one witness in a sheet. It moves about, to try every lane.
@@ -70,6 +70,16 @@ pub struct Part<'a> {
 impl<'a> Part<'a> {
     pub(super) fn targets(&self) -> &[Target] {
         self.packing.slices.targets(self.slices.clone())
+    }
+
+    /// About how many residues the part has.
+    pub(super) fn residues(&self) -> f64 {
+        self.slices.len() as f64 * self.packing.slice_residues
+    }
+
+    /// The share of its sheets that holds residues.
+    pub(super) fn fill(&self) -> f64 {
+        self.residues() / (self.slices.len().next_multiple_of(SHEET) * 4 * self.packing.slices.steps()) as f64
     }
 
     pub(super) fn at(&self, place: u32) -> Option<Target> {

@@ -1,6 +1,6 @@
 //! The best hits of protein queries: scan, score the survivors in falling order of bound, trace back.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::ops::{Range, RangeInclusive};
 
 use rayon::prelude::*;
@@ -221,20 +221,20 @@ impl<'a> Ranking<'a> {
     fn take_promising(&mut self, count: usize) -> Vec<u32> {
         let mut waiting = std::mem::take(&mut self.waiting);
         waiting.retain(|entry| self.admits(entry));
+        // The pieces of a long pair can bring it up more than once.
+        waiting.sort_unstable_by_key(|entry| (entry.target, Reverse(entry.score)));
+        waiting.dedup_by_key(|entry| entry.target);
         if count < waiting.len() {
             waiting.select_nth_unstable_by(count, Entry::rank);
             self.waiting = waiting.split_off(count);
         }
-        let mut targets: Vec<_> = waiting.iter().map(|entry| entry.target).collect();
-        targets.sort_unstable();
-        targets.dedup();
-        targets
+        waiting.iter().map(|entry| entry.target).collect()
     }
 
     fn keep(&mut self, entries: Vec<Entry>) {
         self.kept.extend(entries);
         self.kept.sort_by(Entry::rank);
-        // The pieces of a long target can bring it up more than once.
+        // The pieces of a long target can lie in different rounds.
         self.kept.dedup_by_key(|entry| entry.target);
         self.kept.truncate(self.most);
     }
