@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times seqwave beside its peers, whole process, and prints a table with the worst ratio first.
 
-    cargo build --release && python3 benches/run.py [PATTERN]
+    cargo build --release --bins --examples && python3 benches/run.py [PATTERN]
 
 Needs numpy, and Debian 12's peers and packages of data (see inputs.py). A peer that is not
 installed is left out. seqwave's output must be the same on every device, or the run fails.
@@ -38,17 +38,19 @@ class Bench:
     repeats: int
 
     def prepare(self, name: str) -> str:
-        """Makes an input: `X.swx` is the index of `X.fa`, and `X.pdb` or `X.ndb` its BLAST database."""
+        """Makes an input. `X.swx` is the index of `X.fa`, `X.pdb` or `X.ndb` its BLAST database, and
+        `X.pressed` is `X.hmm` after hmmpress."""
         stem, ending = os.path.splitext(name)
         commands = {
             ".swx": f"{self.seqwave} index {stem}.fa -o {name}",
             ".pdb": f"makeblastdb -in {stem}.fa -dbtype prot -out {name} && touch {name}",
             ".ndb": f"makeblastdb -in {stem}.fa -dbtype nucl -out {name} && touch {name}",
+            ".pressed": f"cp {stem}.hmm {name} && hmmpress {name}",
         }
         if ending not in commands:
             inputs.make(self.folder, name)
         elif not (self.folder / name).exists():
-            inputs.make(self.folder, f"{stem}.fa")
+            inputs.make(self.folder, stem + (".hmm" if ending == ".pressed" else ".fa"))
             inputs.shell(commands[ending], self.folder)
         return name
 
@@ -87,7 +89,7 @@ class Bench:
             if with_peers and shutil.which(program)
         }
         times = sorted((self.time(command).seconds, program) for program, command in peers.items())
-        ratio = times[0][0] / min(timing.seconds for timing in ours) if times else float("inf")
+        ratio = times[0][0] / ours[0].seconds if times else float("inf")
         cells = [
             workload.name,
             *(f"{timing.seconds:.2f}" for timing in ours),
@@ -107,7 +109,7 @@ def main() -> None:
     parser.add_argument(
         "--large", action="store_true", help="run the workloads that are sized for a large GPU"
     )
-    parser.add_argument("--devices", default="auto,cpu", help="values of --device to compare")
+    parser.add_argument("--devices", default="auto,cpu", help="values of --device; peers meet the first")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))

@@ -1,5 +1,6 @@
 """What the benchmark times. inputs.py knows how to make each `@FILE`."""
 
+import re
 from dataclasses import dataclass, field
 
 
@@ -13,6 +14,7 @@ class Workload:
 
 
 SCORES = "--evalue inf --max-hits 500 --columns qseqid,sseqid,score"
+DOMAINS = "-o /dev/null --domtblout /dev/stdout"
 
 
 def scores(
@@ -61,9 +63,10 @@ def prefiltered(queries: str, db: str) -> Workload:
     return Workload(f"prefilter and blastp: {queries}, {db}", " && ".join(steps), peers, is_large=True)
 
 
-def hmmsearch(name: str, profiles: str, db: str, flags: str = "", is_large: bool = False) -> Workload:
+def hmmsearch(
+    name: str, profiles: str, db: str, flags: str = "", report: str = DOMAINS, is_large: bool = False
+) -> Workload:
     """HMMER is fastest with its profiles split over one process a core."""
-    report = "-o /dev/null --domtblout /dev/stdout"
     split = f"""rm -f peer-*.hmm; awk -v T=$T '{{ print > "peer-" n % T ".hmm" }} /^\\/\\// {{ n++ }}' @{profiles}"""
     peer = f"{split}; ls peer-*.hmm | xargs -P $T -I P hmmsearch --cpu 0 {flags} {report} P @{db} | cat"
     return Workload(
@@ -77,6 +80,20 @@ def mummer(name: str, flags: str, reference: str, query: str, is_large: bool = F
     if "-maxmatch" in flags:
         peers["e-mem"] = f"e-mem {flags.removeprefix('-maxmatch')} -t $T @{reference} @{query}"
     return Workload(name, f"seqwave {command}", peers, is_large)
+
+
+def align(name: str, mode: str, flags: str = "--columns score,cigar", layout: str = "SAM") -> Workload:
+    routine = {"local": "sw", "global": "nw", "semi-global": "sg"}[mode]
+    a, b = "@first200-of-queries500.fa", "@first200-of-sample20k.fa"
+    peer = f"parasail_aligner -x -t $T -a {routine}_trace_scan_16 -o 12 -e 1 -O {layout} -q {a} -f {b} <&-"
+    return Workload(name, f"seqwave align {a} {b} --mode {mode} {flags}", {"parasail_aligner": peer})
+
+
+def library(example: str, like: Workload) -> Workload:
+    """A program in examples/ on the inputs of another workload."""
+    return Workload(
+        f"library: {example}", " ".join([example, *re.findall(r"@\S+", like.command)]), like.peers
+    )
 
 
 def large(name: str, command: str) -> Workload:
@@ -98,6 +115,10 @@ WORKLOADS = [
     aligned("search: alignments, gzip", "first20-of-queries500.fa", "sample20k.fa.gz"),
     aligned("search: pairwise view", "first20-of-queries500.fa", "sample20k.fa", "--format pairwise", 0),
     aligned("search: hit-rich", "20x300-of-titin.fa", "3000x400-of-titin.fa"),
+    aligned("search: low complexity", "simplest20-of-sample20k.fa", "simplest2000-of-sample20k.fa"),
+    aligned(
+        "search: 2,000 short queries, 500 targets", "2000x60-of-sample20k.fa", "first500-of-sample20k.fa"
+    ),
     Workload(
         "search: DNA, one genome",
         f"seqwave search @{GENES} @hpylori-g27.fa",
@@ -109,11 +130,13 @@ WORKLOADS = [
         {"tblastn": "tblastn -query @first20-of-queries500.fa -db @ecoli-k12.ndb -outfmt 6 -num_threads $T"},
     ),
     Workload(
-        "library: search",
-        "search @first20-of-queries500.fa @sample20k.fa",
-        aligned("", "first20-of-queries500.fa", "sample20k.fa").peers,
+        "search: translated, 20 genes",
+        f"seqwave search @{GENES} @sample20k.fa",
+        {"blastx": f"blastx -query @{GENES} -db @sample20k.pdb -outfmt 6 -num_threads $T"},
     ),
     blastp("blastp: 50 queries, sample20k", "first50-of-queries500.fa", "sample20k.pdb"),
+    blastp("blastp: 200 peptides, commented", "200x12-of-queries500.fa", "sample20k.pdb", "-outfmt 7"),
+    blastp("blastp: low complexity, CSV", "simplest20-of-sample20k.fa", "sample20k.pdb", "-outfmt 10"),
     blastp("blastp: one query, sprot, XML", "one.fa", "sprot.pdb", "-outfmt 5"),
     blastp("blastp: long19, sample20k, text", "long19.fa", "sample20k.pdb", "-outfmt 0"),
     Workload(
@@ -124,22 +147,36 @@ WORKLOADS = [
     hmmsearch("hmmsearch: 28 profiles, sample20k", "pfam28.hmm", "sample20k.fa"),
     hmmsearch("hmmsearch: one profile, one proteome", "pfam1.hmm", "first4000-of-sample20k.fa"),
     hmmsearch("hmmsearch: --max", "pfam28.hmm", "first500-of-sample20k.fa", "--max"),
+    hmmsearch("hmmsearch: tiny profiles, text", "shortest40-of-pfam2766.hmm", "sample20k.fa", report=""),
+    hmmsearch(
+        "hmmsearch: huge profiles, Stockholm",
+        "longest4-of-pfam2766.hmm",
+        "sample20k.fa",
+        report="-o /dev/null -A /dev/stdout",
+    ),
+    hmmsearch("hmmsearch: low complexity", "pfam277.hmm", "simplest200-of-sample20k.fa"),
+    Workload(
+        "hmmscan: 20 proteins, pfam2766",
+        f"seqwave hmmscan {DOMAINS} @pfam2766.pressed @first20-of-queries500.fa",
+        {"hmmscan": f"hmmscan --cpu $T {DOMAINS} @pfam2766.pressed @first20-of-queries500.fa"},
+    ),
+    mummer(
+        "mummer: repeat-rich", "-maxmatch -n -b -l 30", "4x999999-of-human22.fa", "4x999999-of-chimp22.fa"
+    ),
     mummer("mummer: H. pylori pair", "-mum -b", "hpylori-g27.fa", "hpylori-sjm180.fa"),
     mummer("mummer: E. coli pair", "-mum -b", "ecoli-k12.fa", "ecoli-dh1.fa"),
     mummer("mummer: E. coli pair, all matches", "-maxmatch -n -b -l 50", "ecoli-k12.fa", "ecoli-dh1.fa"),
     Workload(
         "dotplot: E. coli pair", "seqwave dotplot @ecoli-k12.fa @ecoli-dh1.fa -o plot.svg && cat plot.svg"
     ),
-    *(
-        Workload(
-            f"align: {mode}, 40,000 pairs",
-            f"seqwave align @first200-of-queries500.fa @first200-of-sample20k.fa --mode {mode} --columns score,cigar",
-            {
-                "parasail_aligner": f"parasail_aligner -x -t $T -a {routine}_trace_scan_16 -o 12 -e 1 -O SAM -q @first200-of-queries500.fa -f @first200-of-sample20k.fa <&-"
-            },
-        )
-        for mode, routine in [("local", "sw"), ("global", "nw"), ("semi-global", "sg")]
-    ),
+    align("align: 40,000 pairs, local, CIGARs", "local"),
+    align("align: 40,000 pairs, global, SAM", "global", "--format sam"),
+    align("align: 40,000 pairs, semi-global, PAF", "semi-global", "--format paf"),
+    align("align: 40,000 pairs, global, pairwise view", "global", "", "EMBOSS"),
+    library("search", aligned("", "first20-of-queries500.fa", "sample20k.fa")),
+    library("domains", hmmsearch("", "pfam28.hmm", "sample20k.fa")),
+    library("anchors", mummer("", "-mum", "ecoli-k12.fa", "ecoli-dh1.fa")),
+    library("identity", align("", "global")),
     large("search: queries500, x4", f"search @queries500.fa @x4.swx {SCORES}"),
     large("search: long19, x32", f"search @long19.fa @x32.swx {SCORES}"),
     large("search: one, x4", f"search @one.fa @x4.swx {SCORES}"),
