@@ -212,7 +212,8 @@ fn with_genome() -> Folder {
         filler(50),
     ]
     .concat();
-    let others: String = (0..12).map(|i| format!(">other{i}\n{}\n", filler(40))).collect();
+    // A smaller database would not be scanned.
+    let others: String = (0..14).map(|i| format!(">other{i}\n{}\n", filler(4000))).collect();
     let folder = Folder::new();
     folder.write("genome.fa", format!(">chromosome\n{chromosome}\n{others}"));
     folder.write("gene.fa", format!(">gene\n{gene}\n")).write("protein.fa", format!(">protein\n{protein}\n"));

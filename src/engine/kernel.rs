@@ -77,6 +77,11 @@ impl Sample {
         Self { all, random: fastrand::Rng::with_seed(seed), picked: 0 }
     }
 
+    #[cfg(test)]
+    pub fn everything() -> Self {
+        Self::new(true, 0)
+    }
+
     /// Whether everything must be recomputed. The kernel may then do so its own way.
     pub fn is_all(&self) -> bool {
         self.all

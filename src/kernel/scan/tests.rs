@@ -149,6 +149,27 @@ fn huge_scores_are_unbounded() {
     RECURRENCES.into_iter().for_each(|r| assert_scan_is_right(&case, r, 600, true));
 }
 
+/// The cap lowers what a strong alignment leaves behind it. That is no fault, but any other change is.
+#[test]
+fn the_check_allows_for_a_cap_in_the_warm_up() {
+    let matrix = crate::score::Matrix::from_fn("huge", |a, b| if a == b { 45 } else { -45 });
+    let scoring = Scoring::new(matrix, crate::score::Gaps { open: 40, extend: 4 }).unwrap();
+    let mut target = vec![2; 4300];
+    target[TARGET_CUTTING.core + 180..][..40].fill(1);
+    let case = Case { scoring, queries: vec![vec![1; 40]], targets: vec![target] };
+    let database = case.database();
+    let targets = Targets::new(&database);
+    let scan = Scan::new(&[&case.queries[0]], &targets, &case.scoring, Recurrence::Bound);
+    let input = Input { part: targets.cursor().take(1 << 30).remove(0), queries: 0..1 };
+    for gpu in gpus() {
+        let mut output = scan.gpu(&mut Session::new(gpu), &input).unwrap();
+        let check = |output: &Output| scan.check(Level::new(), &input, output, &mut Sample::everything());
+        assert_eq!(check(&output), Ok(()));
+        output.items.iter_mut().min_by_key(|item| item.score).unwrap().score += 900;
+        assert!(check(&output).is_err());
+    }
+}
+
 /// Pieces are no use if their head start grows, or outlasts the warm-up in an ordinary pair.
 #[test]
 fn the_head_start_dies_away() {
