@@ -49,17 +49,32 @@ pub fn fuzzed(cases: u32) -> proptest::test_runner::Config {
     seeded(cases * std::env::var("SEQWAVE_FUZZ").map_or(1, |times| times.parse().unwrap()))
 }
 
-/// Changes, inserts or removes a few bytes.
+/// Damages a file in a few places, more often near its ends, where the headers are.
 pub fn mutate(bytes: &mut Vec<u8>, seed: u64) {
+    const EXTREMES: [u32; 7] = [0, 1, 0xffff, 0x7f80_0000, 0x7fff_ffff, 1 << 31, u32::MAX];
+    const WORDS: [&str; 8] = ["0", "-1", "*", "128", "1e-45", "3e38", "nan", "18446744073709551616"];
     let mut random = fastrand::Rng::with_seed(seed);
-    for _ in 0..random.usize(1..4) {
-        let (at, other) = (random.usize(..bytes.len()), bytes[random.usize(..bytes.len())]);
-        match random.u8(..8) {
-            0 => bytes.insert(at, other),
+    for _ in 0..random.choice([1, 1, 2, 3, 8]).unwrap() {
+        let depth = random.usize(..bytes.len()) >> (random.u8(..4) * 3);
+        let at = if random.bool() { depth } else { bytes.len() - 1 - depth };
+        let from = random.usize(..bytes.len());
+        let mut piece = |start: usize| start..bytes.len().min(start + random.usize(1..40));
+        let (here, there, word) = (piece(at), piece(from), at / 4 * 4..bytes.len().min(at / 4 * 4 + 4));
+        let extreme = random.choice(EXTREMES).unwrap();
+        match random.u8(..16) {
+            0 => bytes.insert(at, bytes[from]),
             1 if bytes.len() > 1 => _ = bytes.remove(at),
             2 => bytes.truncate(at + 1),
-            3 => bytes[at] = other,
-            4 => bytes[at] = random.u8(..),
+            3 => _ = bytes.splice(here, bytes[there].to_vec()),
+            4 => _ = bytes.splice(word, extreme.to_le_bytes()),
+            5 => _ = bytes.splice(word, extreme.to_be_bytes()),
+            6 | 7 => {
+                let start = bytes[..at].iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
+                let length = bytes[start..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+                bytes.splice(start..start + length, random.choice(WORDS).unwrap().bytes());
+            }
+            8 | 9 => bytes[at] = bytes[from],
+            10 | 11 => bytes[at] = random.u8(..),
             _ => bytes[at] ^= 1 << random.u8(..8),
         }
     }

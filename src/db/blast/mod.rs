@@ -148,37 +148,71 @@ mod tests {
     use proptest::prelude::*;
 
     use crate::db::{Database, FinalStop};
-    use crate::engine::testing::seeded;
+    use crate::engine::testing::{fuzzed, mutate};
 
-    /// The three files of a volume in format 4, whose one record is `>sp|P1.2|N title`, `MKV`.
-    fn volume() -> [Vec<u8>; 3] {
+    /// The header of `>sp|P1.2|N title`, and of entries with each other shape of identifier.
+    fn header() -> Vec<u8> {
         let open = |tag: u8, content: &[u8]| [&[tag, 0x80], content, &[0, 0]].concat();
         let text = |field: u8, text: &str| {
             open(0xa0 + field, &[&[0x1a, text.len() as u8], text.as_bytes()].concat())
         };
-        let id = open(0xa7, &open(0x30, &[text(0, "N"), text(1, "P1"), open(0xa3, &[2, 1, 2])].concat()));
-        let headers = open(0x30, &open(0x30, &[text(0, "title"), open(0xa1, &open(0x30, &id))].concat()));
-        let index = [4, 1, 0, 0, 1, 3 << 24, 0, 3, 0, headers.len() as u32, 1, 5].map(u32::to_be_bytes);
-        [index.concat(), headers, vec![0, 12, 10, 19, 0]]
+        let number = |field: u8| vec![0xa0 + field, 0x81, 3, 2, 1, 2];
+        let fields = |tag: u8, fields: &[Vec<u8>]| open(0xa0 + tag, &open(0x30, &fields.concat()));
+        let entry = |ids: &[Vec<u8>]| open(0x30, &[text(0, "title"), fields(1, ids), number(2)].concat());
+        let entries = [
+            entry(&[fields(7, &[text(0, "N"), text(1, "P1"), number(3)]), number(11)]),
+            entry(&[open(0xa0, &text(1, "local")), fields(10, &[text(0, "db"), open(0xa1, &number(0))])]),
+            entry(&[fields(14, &[text(0, "1ABC"), number(1)]), fields(3, &[number(0)])]),
+            entry(&[fields(8, &[number(0), fields(1, &[text(0, "US"), open(0xa1, &text(0, "7"))])])]),
+        ];
+        open(0x30, &entries.concat())
+    }
+
+    /// Opens an alias of a volume in format 5 with two records, after `damage` to each part.
+    fn open(damage: impl Fn(&str, Vec<u8>) -> Vec<u8>) -> Option<Database> {
+        let headers = [header(), damage("phr", header())];
+        let sequences = [vec![0, 12, 10, 19, 0], damage("psq", vec![1, 27, 25, 0])];
+        // The index fits the damaged files, or the check of their sizes would stop most cases.
+        let ends = |[a, b]: &[Vec<u8>; 2]| [a.len() as u32, (a.len() + b.len()) as u32];
+        let index = [&[5, 1, 0, 0, 0, 0, 2, 6 << 24, 0, 3, 0][..], &ends(&headers), &[1], &ends(&sequences)];
+        let index = index.concat().into_iter().flat_map(u32::to_be_bytes).collect();
+        let alias = b"# note\nTITLE all\nDBLIST \"db\" db\nNSEQ 2\n".to_vec();
+        let files = [damage("pal", alias), damage("pin", index), headers.concat(), sequences.concat()];
+        let folder = tempfile::tempdir().unwrap();
+        for (extension, bytes) in ["pal", "pin", "phr", "psq"].into_iter().zip(files) {
+            std::fs::write(folder.path().join("db").with_extension(extension), bytes).unwrap();
+        }
+        Database::open(folder.path().join("db"), FinalStop::Keep).ok()
+    }
+
+    #[test]
+    fn each_shape_of_identifier_is_read() {
+        let database = open(|_, bytes| bytes).unwrap();
+        assert_eq!((database.len(), database.title(1), database.length(1)), (2, &b"P1.2 title"[..], 3));
+        let ids: Vec<_> = database.deflines(1).into_iter().map(|entry| entry.id.unwrap().full).collect();
+        assert_eq!(ids, ["gi|2|sp|P1.2|N", "local|gnl|db|2", "pdb|1ABC|\u{2}|gim|2", "pat|US|7|2"]);
     }
 
     proptest! {
-        #![proptest_config(seeded(1000))]
+        #![proptest_config(fuzzed(1000))]
 
         #[test]
-        fn damage_never_panics(changes: Vec<(u8, usize, u8)>, count in 0..4_usize) {
-            let (mut files, folder) = (volume(), tempfile::tempdir().unwrap());
-            for &(file, at, byte) in changes.iter().take(count) {
-                let file = &mut files[usize::from(file) % 3];
-                let at = at % file.len();
-                file[at] = byte >> (at % 2 * 5);
+        fn a_damaged_database_is_refused_or_sound(
+            damaged in prop::sample::select(&["pal", "pin", "phr", "phr", "psq"]),
+            seed: u64,
+        ) {
+            let database = open(|part, mut bytes| {
+                if part == damaged {
+                    mutate(&mut bytes, seed);
+                }
+                bytes
+            });
+            for database in database.iter() {
+                for record in 0..database.len() {
+                    prop_assert!(database.sequence(record).iter().all(|code| (1..=28).contains(code)));
+                    prop_assert!(!database.deflines(record).is_empty());
+                }
             }
-            for (extension, bytes) in ["pin", "phr", "psq"].into_iter().zip(files) {
-                std::fs::write(folder.path().join("db").with_extension(extension), bytes).unwrap();
-            }
-            let read = Database::open(folder.path().join("db"), FinalStop::Keep);
-            let read = read.map(|db| (db.title(0).to_vec(), db.length(0), db.deflines(0).len())).ok();
-            prop_assert!(count > 0 || read == Some((b"P1.2 title".to_vec(), 3, 1)));
         }
     }
 }

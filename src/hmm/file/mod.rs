@@ -110,7 +110,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::engine::testing::seeded;
+    use crate::engine::testing::{fuzzed, mutate};
 
     const TEXT: &[u8] = include_bytes!("../../../examples/data/domains.hmm");
     const BINARY: &[u8] = include_bytes!("../../../examples/data/domains.h3m");
@@ -140,23 +140,14 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(300))]
+        #![proptest_config(fuzzed(1000))]
 
         #[test]
-        fn damaged_files_give_an_error_or_usable_profiles(
-            is_text: bool,
-            edits in prop::collection::vec((0.0..1.0_f64, 0..3, prop_oneof![any::<u8>(), 42..58_u8]), 1..4),
-        ) {
-            let mut bytes = if is_text { TEXT } else { BINARY }.to_vec();
-            for (place, kind, byte) in edits {
-                // Cubing favours the first header.
-                let at = (place.powi(3) * bytes.len() as f64) as usize;
-                match kind {
-                    0 => bytes[at] = byte,
-                    1 => bytes.insert(at, byte),
-                    _ => _ = bytes.remove(at),
-                }
-            }
+        fn a_damaged_profile_is_refused_or_sound(is_text: bool, seed: u64) {
+            let file = if is_text { TEXT } else { BINARY };
+            let last = memchr::memmem::rfind(file, &file[..4]).unwrap();
+            let mut bytes = file[last..].to_vec();
+            mutate(&mut bytes, seed);
             for profile in read(&bytes).unwrap_or_default() {
                 prop_assert!(profile.emission_table().iter().all(|&score| score < 5.0));
                 prop_assert!(profile.nodes.iter().all(|node| node.entry <= 0.0 && node.delete_delete <= 0.0));
