@@ -70,12 +70,12 @@ fn from_lane_before(address: u32, lanes: u32, value: Weight) -> Weight {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3<u32>, place: Place) {
+fn main(@builtin(workgroup_id) workgroup: vec3<u32>, invocation: Invocation) {
     let task = tasks[workgroup.x];
     let lanes = task.lanes;
-    let address = thread_address(place);
+    let address = invocation.index;
     let lane = address & (lanes - 1u);
-    let group = thread_number(place) / lanes;
+    let group = thread_of(invocation) / lanes;
     let job = jobs[task.first_job + min(group, task.job_count - 1u)];
 
     let table = task.table + lane;

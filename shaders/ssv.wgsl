@@ -54,9 +54,9 @@ fn word_at(at: u32) -> u32 {
 }
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3<u32>, place: Place) {
-    let thread = thread_number(place);
-    let address = thread_address(place);
+fn main(@builtin(workgroup_id) workgroup: vec3<u32>, invocation: Invocation) {
+    let thread = thread_of(invocation);
+    let address = invocation.index;
     let lane = thread % LANES;
     let neighbour = address_before(address, 1u, LANES);
     let tile = workgroup.x % params.tiles;

@@ -1,42 +1,15 @@
 // Passes values between any two threads of a group: a run of threads whose size is a power of two.
 // With SUBGROUPS a group must fit in a subgroup. Without, it can be all THREADS of the workgroup,
 // and they must all call `exchange` together.
+// A thread's address is its `Invocation.index`. Within a group, addresses rise as thread numbers do.
 
 #if SUBGROUPS
-struct Place {
-    @builtin(subgroup_id) subgroup: u32,
-    @builtin(subgroup_size) size: u32,
-    @builtin(subgroup_invocation_id) lane: u32,
-}
-
-// The thread's number in its workgroup.
-fn thread_number(place: Place) -> u32 {
-    return place.subgroup * place.size + place.lane;
-}
-
-// The thread's address for `exchange`. Within a group, addresses rise as thread numbers do.
-fn thread_address(place: Place) -> u32 {
-    return place.lane;
-}
-
 // Offers two values, and returns x from the first sender and y from the second.
 fn exchange(address: u32, values: vec2<u32>, senders: vec2<u32>) -> vec2<u32> {
     return vec2(subgroupShuffle(values.x, senders.x), subgroupShuffle(values.y, senders.y));
 }
 #else
-struct Place {
-    @builtin(local_invocation_index) index: u32,
-}
-
 var<workgroup> offered: array<vec2<u32>, THREADS>;
-
-fn thread_number(place: Place) -> u32 {
-    return place.index;
-}
-
-fn thread_address(place: Place) -> u32 {
-    return place.index;
-}
 
 fn exchange(address: u32, values: vec2<u32>, senders: vec2<u32>) -> vec2<u32> {
     offered[address] = values;

@@ -1,16 +1,6 @@
 // Passes values down a group of LANES neighbouring lanes, in a workgroup of THREADS invocations. With
 // SUBGROUPS, the host has made sure that a subgroup holds whole groups.
 
-struct Invocation {
-#if SUBGROUPS
-    @builtin(subgroup_id) subgroup: u32,
-    @builtin(subgroup_size) size: u32,
-    @builtin(subgroup_invocation_id) index: u32,
-#else
-    @builtin(local_invocation_index) index: u32,
-#end
-}
-
 // What one lane hands to the next.
 struct Edge {
     a: vec4<u32>,
@@ -18,14 +8,6 @@ struct Edge {
 }
 
 #if SUBGROUPS
-var<private> subgroup_size: u32;
-
-// WGSL does not say which local invocations share a subgroup, so threads are numbered by subgroup.
-fn thread_of(invocation: Invocation) -> u32 {
-    subgroup_size = invocation.size;
-    return invocation.subgroup * invocation.size + invocation.index;
-}
-
 // The edge of thread - 1, or for the first lane of a group some other thread's. Every thread
 // must call this.
 fn from_previous_lane(thread: u32, edge: Edge) -> Edge {
@@ -34,10 +16,6 @@ fn from_previous_lane(thread: u32, edge: Edge) -> Edge {
 }
 #else
 var<workgroup> exchange: array<Edge, THREADS>;
-
-fn thread_of(invocation: Invocation) -> u32 {
-    return invocation.index;
-}
 
 fn from_previous_lane(thread: u32, edge: Edge) -> Edge {
     workgroupBarrier();

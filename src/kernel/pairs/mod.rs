@@ -115,6 +115,7 @@ impl Task<'_> {
 fn shader(name: &'static str, main: &'static str) -> Shader {
     let parts = [
         include_str!("../../../shaders/shared/score.wgsl"),
+        include_str!("../../../shaders/shared/thread.wgsl"),
         include_str!("../../../shaders/shared/lanes.wgsl"),
         include_str!("../../../shaders/shared/pair_lane.wgsl"),
         include_str!("../../../shaders/smith_waterman.wgsl"),

@@ -130,6 +130,7 @@ impl<'a> Variant<'a> {
     pub fn shader(&self, name: &'static str) -> Shader {
         let parts = [
             include_str!("../../../shaders/shared/score.wgsl"),
+            include_str!("../../../shaders/shared/thread.wgsl"),
             include_str!("../../../shaders/shared/lanes.wgsl"),
             include_str!("../../../shaders/shared/append.wgsl"),
             include_str!("../../../shaders/wavefront.wgsl"),

@@ -77,7 +77,8 @@ impl Layout {
     }
 
     fn shader<A: Algorithm>(self, (subgroups, threads): (bool, usize)) -> Shader {
-        const PARTS: [&str; 2] = [
+        const PARTS: [&str; 3] = [
+            include_str!("../../../../shaders/shared/thread.wgsl"),
             include_str!("../../../../shaders/shared/exchange.wgsl"),
             include_str!("../../../../shaders/plan7.wgsl"),
         ];

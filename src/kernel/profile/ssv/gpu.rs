@@ -78,8 +78,9 @@ impl Variant {
     }
 
     pub fn shader(self) -> Shader {
-        const PARTS: [&str; 3] = [
+        const PARTS: [&str; 4] = [
             include_str!("../../../../shaders/shared/append.wgsl"),
+            include_str!("../../../../shaders/shared/thread.wgsl"),
             include_str!("../../../../shaders/shared/exchange.wgsl"),
             include_str!("../../../../shaders/ssv.wgsl"),
         ];
