@@ -41,6 +41,19 @@ struct Rows {
     query: u32,
 }
 
+// The BORDER values of a step that one tile leaves for the next. These fill most of the memory.
+#if SHORT_BORDER
+const BORDER = 6u;
+struct Border { a: vec2<u32>, b: vec2<u32>, c: vec2<u32> }
+fn to_border(edge: Edge) -> Border { return Border(edge.a.xy, edge.a.zw, edge.b.xy); }
+fn to_edge(stored: Border) -> Edge { return Edge(vec4(stored.a, stored.b), vec4(stored.c, vec2(to_bits(ZERO)))); }
+#else
+const BORDER = 8u;
+alias Border = Edge;
+fn to_border(edge: Edge) -> Border { return edge; }
+fn to_edge(stored: Border) -> Edge { return stored; }
+#end
+
 struct Item {
     query: u32,
     // The slice, and the target's place in it.
@@ -54,7 +67,7 @@ struct Item {
 @group(0) @binding(3) var<storage> jobs: array<Job>;
 @group(0) @binding(4) var<storage> cutoffs: array<i32>;
 @group(0) @binding(5) var<storage> words: array<u32>;
-@group(0) @binding(6) var<storage, read_write> border: array<Edge>;
+@group(0) @binding(6) var<storage, read_write> border: array<Border>;
 @group(0) @binding(7) var<storage, read_write> next_job: atomic<u32>;
 @group(0) @binding(8) var<storage, read_write> appended: Appended;
 
@@ -123,7 +136,7 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
     var place = (job.first_slice + group) << PLACE_BITS;
     var edge = Edge(vec4(to_bits(ZERO)), vec4(to_bits(ZERO)));
     var next_word = words[my_words] * u32(lane == 0u);
-    var next_border = border[my_border];
+    var next_border = to_edge(border[my_border]);
 
     for (var start = 0u; start < duration; start += CAP_PERIOD) {
         for (var time = start; time < min(start + CAP_PERIOD, duration); time++) {
@@ -142,23 +155,23 @@ fn run_tile(job: Job, tile: u32, thread: u32, workgroup: u32) {
             // A target's last word ends in separators, which leaves the last value free to carry
             // the best of the rows above.
             let ends = (word & END) != 0u;
-            let best_above = values[7];
-            values[7] = select(values[7], ZERO, ends);
+            let best_above = values[BORDER - 1u];
+            values[BORDER - 1u] = select(values[BORDER - 1u], ZERO, ends);
             best = select(best, ZERO, (word & RESTART) != 0u);
 
             let codes = (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(31u);
             values = sweep(values, codes * (QUADS * LANES) + lane, ends);
 
             let total = higher(keep(best, counts), best_above);
-            values[7] = select(values[7], total, ends);
+            values[BORDER - 1u] = select(values[BORDER - 1u], total, ends);
             best = select(best, ZERO, ends);
 #unroll i 4
             edge.a[i] = to_bits(values[i]);
             edge.b[i] = to_bits(values[i + 4u]);
 #end
             // Every lane loads it, which costs less than a branch.
-            next_border = border[my_border + min(time + 1u, job.steps - 1u) * read_stride];
-            if step < border_writes { border[my_border + step * GROUPS] = edge; }
+            next_border = to_edge(border[my_border + min(time + 1u, job.steps - 1u) * read_stride]);
+            if step < border_writes { border[my_border + step * GROUPS] = to_border(edge); }
             if ends && reports {
                 let length_class = ((word >> 21u) & 7u) | ((word >> 26u) & 56u);
                 report(queries.x, place, length_class, halves_of(total).x);

@@ -80,7 +80,7 @@ pub struct Launch<'a> {
 /// Refuses to gather so many words that the launches in flight could not share a tight cap.
 pub fn admit_words(words: usize, capabilities: &Capabilities) -> Result<(), Fault> {
     let fits =
-        capabilities.memory_bytes >= RESIDENT_MEMORY || 4 * words as u64 <= capabilities.memory_bytes / 30;
+        capabilities.memory_bytes >= RESIDENT_MEMORY || 4 * words as u64 <= capabilities.memory_bytes / 12;
     fits.then_some(()).ok_or(Fault::TooLarge)
 }
 
@@ -122,6 +122,11 @@ impl<'a> Variant<'a> {
         self.threads / LANES
     }
 
+    /// The size of the shader's `Border`. The bound hands down 6 of an edge's 8 values.
+    fn border_bytes(&self) -> usize {
+        if self.model.recurrence == Recurrence::Bound { EDGE_BYTES / 8 * 6 } else { EDGE_BYTES }
+    }
+
     pub fn tiles(&self) -> Tiles {
         Tiles::new(self.height, if self.f16 { 2 } else { 1 })
     }
@@ -141,6 +146,7 @@ impl<'a> Variant<'a> {
         ];
         Shader::new(name, &parts)
             .with("F16", self.f16)
+            .with("SHORT_BORDER", self.border_bytes() < EDGE_BYTES)
             .with("SUBGROUPS", self.subgroups)
             .with("THREADS", self.threads as u32)
             .with("LANES", LANES as u32)
@@ -164,9 +170,9 @@ impl<'a> Variant<'a> {
         launch.jobs.sort_by_key(|job| std::cmp::Reverse(job.tiles * job.steps));
         let border_steps =
             launch.jobs.iter().filter(|job| job.tiles > 1).map(|job| job.steps).max().unwrap_or(1);
-        let border_bytes = border_steps as usize * self.width() * EDGE_BYTES;
+        let border_bytes = border_steps as usize * self.width() * self.border_bytes();
         let is_tight = capabilities.memory_bytes < RESIDENT_MEMORY;
-        let share = if is_tight { 27 } else { 12 };
+        let share = if is_tight { 25 } else { 12 };
         let room = capabilities.binding_bytes.min(capabilities.memory_bytes * share / 32) as usize;
         let workgroups = launch.jobs.len().min(MAX_THREADS / self.threads).min(room / border_bytes);
         let rounds =
@@ -215,7 +221,8 @@ mod tests {
         for recurrence in [Recurrence::Bound, Recurrence::Exact] {
             let model = Model::upper_bound(&Scoring::default(), recurrence);
             for capabilities in all_capabilities() {
-                let shader = Variant::new(&model, &capabilities, true).shader("wavefront");
+                let variant = Variant::new(&model, &capabilities, true);
+                let shader = variant.shader("wavefront");
                 assert_portable(&shader, &capabilities);
                 assert_same_layout!(
                     &shader,
@@ -225,6 +232,9 @@ mod tests {
                 assert_same_layout!(&shader, Rows { codes, continues, counts, query });
                 assert_same_layout!(&shader, Item { query, place, score });
                 assert_eq!(layout(&shader, "Edge").0, EDGE_BYTES);
+                if recurrence == Recurrence::Bound {
+                    assert_eq!(layout(&shader, "Border").0, variant.border_bytes());
+                }
             }
         }
     }
