@@ -33,6 +33,8 @@ pub struct Capabilities {
     pub texture_side: u32,
     /// The most memory that all buffers may take together.
     pub memory_bytes: u64,
+    /// Whether the GPU has memory of its own. Others may be a hundredth as fast, and drive the display.
+    pub discrete: bool,
     /// Software adapters are slow, and lavapipe ends an invocation's loops after 65,535 rounds in all.
     pub software: bool,
 }
@@ -120,8 +122,9 @@ impl Adapter {
 
     pub(super) fn capabilities(&self, set: FeatureSet, memory_cap: Option<u64>) -> Capabilities {
         let (features, limits) = (self.features(set), self.limits(set));
+        let discrete = self.info.device_type == DeviceType::DiscreteGpu;
         // WebGPU does not tell how much memory there is. If this is too much, the engine halves it.
-        let memory_bytes = memory_cap.unwrap_or(if self.rank() == 0 { 4 << 30 } else { 1 << 30 });
+        let memory_bytes = memory_cap.unwrap_or(if discrete { 4 << 30 } else { 1 << 30 });
         // For Metal wgpu gives a range that covers every Mac; Apple's own GPUs always run 32 lanes.
         let is_apple_gpu = self.info.backend == Backend::Metal && self.name().starts_with("Apple M");
         let subgroup_size = if is_apple_gpu { 32 } else { self.info.subgroup_min_size };
@@ -138,6 +141,7 @@ impl Adapter {
                 .min(memory_bytes),
             texture_side: limits.max_texture_dimension_2d,
             memory_bytes,
+            discrete,
             software: self.is_software(),
         }
     }

@@ -1,6 +1,7 @@
 //! An open device, and the pipelines compiled for it.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -121,17 +122,18 @@ impl Gpu {
         pipeline
     }
 
-    /// Makes calls to wgpu, and returns the first error that they raise on this thread.
+    /// Makes calls to wgpu, and returns the first error that they raise on this thread. wgpu panics
+    /// at some of a driver's errors, and naga at what it cannot translate for a platform.
     pub(super) fn guarded<T>(&self, what: &str, calls: impl FnOnce() -> T) -> Result<T, Fault> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
-        let value = calls();
+        let value = catch_unwind(AssertUnwindSafe(calls));
         let errors: Vec<_> = scopes.into_iter().rev().filter_map(|s| pollster::block_on(s.pop())).collect();
         match (self.lost.get(), errors.first()) {
             (Some(fault), _) => Err(fault.clone()),
             (_, Some(wgpu::Error::OutOfMemory { .. })) => Err(Fault::OutOfMemory),
             (_, Some(error)) => Err(Fault::failed(what, error)),
-            (None, None) => Ok(value),
+            (None, None) => value.map_err(|_| Fault::failed(what, "wgpu panicked")),
         }
     }
 
@@ -146,5 +148,20 @@ impl Gpu {
 
     pub(super) fn symptom(&self, shader: &str) -> Option<Symptom> {
         self.injection.as_ref()?.symptom_for(shader)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::{Session, adapters};
+
+    #[test]
+    fn a_panic_in_wgpu_and_too_many_workgroups_are_faults() {
+        let Some(adapter) = adapters().first() else { return };
+        let gpu = Gpu::open(adapter, FeatureSet::Core, None, None).unwrap();
+        assert!(matches!(gpu.guarded("failed", || panic!("injected")), Err(Fault::Failed(_))));
+        let shader = Shader::new("empty", &["@compute @workgroup_size(1) fn main() {}"]);
+        assert!(matches!(Session::new(&gpu).dispatch(&shader, &[], 65_536), Err(Fault::TooLarge)));
     }
 }

@@ -5,16 +5,19 @@ use naga::valid::{Capabilities as Allowed, ValidationFlags, Validator};
 
 use super::{Capabilities, Shader};
 
-/// Each combination of f16 and subgroups, with the smallest and with a large workgroup memory.
+/// Each combination of f16 and subgroups, with the smallest and with a large workgroup memory. The
+/// subgroups are those of Metal on other GPUs than Apple's, of Intel, of Arm, of most, and of AMD.
 pub fn all_capabilities() -> impl Iterator<Item = Capabilities> {
-    (0..8).map(|bits| Capabilities {
+    let common = [0, 32].into_iter().flat_map(|size| (0..4).map(move |bits| (size, bits)));
+    common.chain([(4, 1), (8, 3), (16, 0), (64, 3)]).map(|(min_subgroup_size, bits)| Capabilities {
         f16: bits & 1 != 0,
-        min_subgroup_size: if bits & 2 != 0 { 32 } else { 0 },
-        workgroup_bytes: if bits & 4 != 0 { 48 << 10 } else { 16 << 10 },
-        workgroup_threads: if bits & 4 != 0 { 1024 } else { 256 },
+        min_subgroup_size,
+        workgroup_bytes: if bits & 2 != 0 { 48 << 10 } else { 16 << 10 },
+        workgroup_threads: if bits & 2 != 0 { 1024 } else { 256 },
         binding_bytes: 128 << 20,
         texture_side: 8192,
         memory_bytes: 1 << 30,
+        discrete: true,
         software: false,
     })
 }
@@ -36,6 +39,9 @@ pub fn assert_portable(shader: &Shader, capabilities: &Capabilities) {
     let shared = module.global_variables.iter().filter(|(_, v)| v.space == naga::AddressSpace::WorkGroup);
     let bytes: u32 = shared.map(|(_, v)| module.types[v.ty].inner.size(module.to_ctx())).sum();
     assert!(bytes <= capabilities.workgroup_bytes, "{} needs {bytes} bytes of workgroup memory", shader.name);
+
+    let threads: u32 = module.entry_points[0].workgroup_size.iter().product();
+    assert!(threads <= capabilities.workgroup_threads, "{} has workgroups of {threads}", shader.name);
 
     spv::write_vec(&module, &info, &spv::Options { lang_version: (1, 3), ..Default::default() }, None)
         .unwrap();

@@ -92,6 +92,9 @@ impl<'a> Session<'a> {
         times: usize,
     ) -> Result<(), Fault> {
         let gpu = self.gpu;
+        if workgroups > gpu.device.limits().max_compute_workgroups_per_dimension {
+            return Err(Fault::TooLarge);
+        }
         let pipeline = gpu.pipeline(shader)?;
         self.symptom = self.symptom.or(gpu.symptom(shader.name));
         match self.symptom {
