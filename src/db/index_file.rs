@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::chunk::{Chunk, Entry, Section};
 use crate::error::{Error, Result};
 use crate::seq::Input;
+use crate::seq::spill::temporary_file;
 
 pub(super) const MAGIC: &[u8; 8] = b"SEQWAVE\0";
 const VERSION: u32 = 1;
@@ -69,7 +70,7 @@ fn write_chunk(chunk: &Chunk, checksum: u64, out: &mut impl Write) -> io::Result
 
 /// Returns `chunk` mapped from a temporary file. Each has its own, so that many are written at once.
 pub(super) fn spill(chunk: &Chunk) -> io::Result<Chunk> {
-    let mut file = tempfile::tempfile()?;
+    let mut file = temporary_file()?;
     write_chunk(chunk, 0, &mut file)?;
     // SAFETY: no one else has the file.
     let map = Arc::new(unsafe { Mmap::map(&file)? });
@@ -108,7 +109,7 @@ fn map_file(path: &Path, mut input: Input) -> io::Result<Mmap> {
         File::open(path)?
     } else {
         // A piped or compressed index cannot be mapped where it is.
-        let mut copy = tempfile::tempfile()?;
+        let mut copy = temporary_file()?;
         io::copy(&mut input, &mut copy)?;
         copy
     };

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::{Chunk, ChunkBuilder, Stretch, index_file, stored_bytes};
-use crate::error::{Error, Result};
-use crate::seq::{Block, Blocks, Input, alphabet};
+use crate::error::Result;
+use crate::seq::{Block, Blocks, Input, alphabet, spill};
 
 /// Enough residues for one query to fill a large GPU, and far under WebGPU's smallest binding.
 pub(super) const CHUNK_BYTES: usize = 32 << 20;
-/// Chunks past this many bytes go to temporary files.
+/// Chunks past this many bytes, or a quarter of the memory that the process may have, go to temporary files.
 const HEAP_BYTES: usize = 768 << 20;
 
 /// The chunks of `input`, which reads `path`.
@@ -86,7 +86,7 @@ pub(super) struct Store {
 
 impl Default for Store {
     fn default() -> Self {
-        Self::new(HEAP_BYTES)
+        Self::new(spill::memory_limit().map_or(HEAP_BYTES, |limit| HEAP_BYTES.min(limit / 4)))
     }
 }
 
@@ -100,11 +100,7 @@ impl Store {
         if self.used.fetch_add(bytes, Relaxed) + bytes <= self.limit {
             return Ok(chunk);
         }
-        index_file::spill(&chunk).map_err(|cause| {
-            let folder = std::env::temp_dir();
-            let place = format!("a temporary file in {} (TMPDIR sets the folder)", folder.display());
-            Error::io(place, cause)
-        })
+        index_file::spill(&chunk).map_err(spill::temporary_error)
     }
 }
 

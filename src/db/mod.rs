@@ -97,7 +97,7 @@ impl Database {
         }
         let name = input.name().to_owned();
         let failed = |cause| Error::io(&name, cause);
-        let mut copy = tempfile::tempfile().map_err(failed)?;
+        let mut copy = crate::seq::spill::temporary_file().map_err(failed)?;
         io::copy(&mut input, &mut copy).map_err(failed)?;
         let mut reopen = || Input::new(&name, copy.rewind().and_then(|()| copy.try_clone()).map_err(failed)?);
         Ok((Self::from_input(path, reopen()?, final_stop)?, Some(Text::Stream(reopen()?))))

@@ -4,6 +4,7 @@ pub mod alphabet;
 mod blocks;
 mod input;
 mod record;
+pub mod spill;
 pub mod translation;
 
 pub use blocks::Blocks;

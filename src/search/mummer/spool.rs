@@ -1,14 +1,15 @@
 //! A temporary file of arrays, for what a paged search carries from one page to the next.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 use bytemuck::Pod;
 use memmap2::{Mmap, MmapOptions};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::index::suffix_tree::Sequences;
+use crate::seq::spill::{temporary_error, temporary_file};
 
 /// Arrays begin at multiples of this, so that they can be read in place.
 const ALIGNMENT: u64 = 8;
@@ -18,14 +19,9 @@ pub(super) struct Spool {
     sections: Vec<Range<u64>>,
 }
 
-fn failed(cause: io::Error) -> Error {
-    let folder = std::env::temp_dir();
-    Error::io(format!("a temporary file in {} (TMPDIR sets the folder)", folder.display()), cause)
-}
-
 impl Spool {
     pub fn new() -> Result<Self> {
-        Ok(Self { file: tempfile::tempfile().map_err(failed)?, sections: Vec::new() })
+        Ok(Self { file: temporary_file().map_err(temporary_error)?, sections: Vec::new() })
     }
 
     /// Adds one array, which is given in parts.
@@ -33,11 +29,11 @@ impl Spool {
         let start = self.sections.last().map_or(0, |last| last.end.next_multiple_of(ALIGNMENT));
         let (mut out, mut end) = (BufWriter::with_capacity(1 << 18, &self.file), start);
         for part in parts {
-            out.write_all(bytemuck::cast_slice(part.as_ref())).map_err(failed)?;
+            out.write_all(bytemuck::cast_slice(part.as_ref())).map_err(temporary_error)?;
             end += size_of_val(part.as_ref()) as u64;
         }
         let padding = &[0; ALIGNMENT as usize][..(end.next_multiple_of(ALIGNMENT) - end) as usize];
-        out.write_all(padding).and_then(|()| out.flush()).map_err(failed)?;
+        out.write_all(padding).and_then(|()| out.flush()).map_err(temporary_error)?;
         self.sections.push(start..end);
         Ok(())
     }
@@ -47,7 +43,7 @@ impl Spool {
         let Range { start, end } = self.sections[section];
         // SAFETY: the file has no name, and what is written to it never changes.
         let map = || unsafe { MmapOptions::new().offset(start).len((end - start) as usize).map(&self.file) };
-        (start < end).then(map).transpose().map_err(failed)
+        (start < end).then(map).transpose().map_err(temporary_error)
     }
 
     fn read<T: Pod>(&self, section: usize) -> Result<Vec<T>> {
