@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use super::record::{Block, Format, count_lines, is_line_end};
+use super::record::{Block, Format, LONG_TITLE, MAX_TITLE_LENGTH, count_lines, is_line_end, split_line};
 use super::{Input, MAX_SEQUENCE_LENGTH};
 use crate::error::{Error, Result};
 
@@ -36,7 +36,7 @@ impl Blocks {
         let mut text = std::mem::take(&mut self.rest);
         while let Some(mut stream) = self.text.take() {
             let searched = if self.format.is_some() { text.len() } else { 0 };
-            text.reserve(self.block_bytes);
+            text.try_reserve(self.block_bytes).map_err(|_| self.error("a record does not fit in memory"))?;
             let mut part = stream.by_ref().take(self.block_bytes as u64);
             let read = part.read_to_end(&mut text);
             let ended = read.map_err(|e| Error::io(&self.file, e))? < self.block_bytes;
@@ -46,17 +46,21 @@ impl Blocks {
             if ended {
                 break;
             }
-            // Line ends add to a record's text, and FASTQ's qualities double it.
-            if text.len() as u64 > MAX_SEQUENCE_LENGTH as u64 * 2 {
-                let line = self.next_line;
-                let problem = format!("line {line}: a record is longer than {MAX_SEQUENCE_LENGTH} residues");
-                return Err(Error::input(&self.file, problem));
-            }
-            self.text = Some(stream);
             if let Some(start) = self.format.and_then(|f| last_record_start(f, &text, searched)) {
-                self.rest = text.split_off(start);
+                (self.rest, self.text) = (text.split_off(start), Some(stream));
                 break;
             }
+            // The parser would find these too, but only at the end of a record that may have none.
+            if text.len() > 2 * MAX_TITLE_LENGTH && split_line(&text).0.len() == text.len() {
+                return Err(self.error(LONG_TITLE));
+            } else if text.ends_with(&[0; 64]) {
+                return Err(self.error("the record runs on in NUL bytes; is the file damaged?"));
+            }
+            // Line ends add to a record's text, and FASTQ's qualities double it.
+            if text.len() as u64 > MAX_SEQUENCE_LENGTH as u64 * 2 {
+                return Err(self.error(&format!("a record is longer than {MAX_SEQUENCE_LENGTH} residues")));
+            }
+            self.text = Some(stream);
         }
         let Some(format) = self.format.filter(|_| !text.is_empty()) else {
             return Ok(None);
@@ -64,6 +68,11 @@ impl Blocks {
         let first_line = self.next_line;
         self.next_line += count_lines(&text);
         Ok(Some(Block::new(self.file.clone(), format, first_line, text)))
+    }
+
+    /// An error in the record that is being read.
+    fn error(&self, problem: &str) -> Error {
+        Error::input(&self.file, format!("line {}: {problem}", self.next_line))
     }
 
     /// Removes blank and comment lines from the start of the file, and tells its format.

@@ -6,7 +6,8 @@ use super::MAX_SEQUENCE_LENGTH;
 use crate::error::{Error, Result};
 
 /// The longest header line that is read, in bytes.
-const MAX_TITLE_LENGTH: usize = 16 << 20;
+pub(super) const MAX_TITLE_LENGTH: usize = 16 << 20;
+pub(super) const LONG_TITLE: &str = "the header line is longer than 16 MiB";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -58,7 +59,7 @@ pub(super) fn count_lines(text: &[u8]) -> usize {
 }
 
 /// Splits off the first line and its line end.
-fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
+pub(super) fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
     let end = memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len());
     (&text[..end], &text[text.len().min(end + 1)..])
 }
@@ -103,7 +104,7 @@ impl Block {
         if header[0] != self.format.marker() {
             return refuse("a FASTQ header must begin with '@'");
         } else if title.len() > MAX_TITLE_LENGTH {
-            return refuse("the header line is longer than 16 MiB");
+            return refuse(LONG_TITLE);
         } else if memchr::memchr(0, title).is_some() {
             return refuse("the header line holds a NUL byte; is the file damaged?");
         }
