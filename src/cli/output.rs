@@ -13,8 +13,7 @@ use crate::format::part::{self, Shard};
 
 pub struct Output {
     writer: BufWriter<Box<dyn Write + Send>>,
-    /// The file being written, which is removed on drop, and the name that it gets when whole.
-    partial: Option<(TempPath, PathBuf)>,
+    partial: Option<Partial>,
     /// Of all that is written, if this is a shard's part.
     checksum: Option<Box<Xxh3>>,
 }
@@ -41,7 +40,7 @@ impl Output {
         Self::open(path).map_err(|e| Error::io(path.display(), e))
     }
 
-    fn new(sink: impl Write + Send + 'static, partial: Option<(TempPath, PathBuf)>) -> Self {
+    fn new(sink: impl Write + Send + 'static, partial: Option<Partial>) -> Self {
         Self { writer: BufWriter::with_capacity(1 << 16, Box::new(sink)), partial, checksum: None }
     }
 
@@ -54,14 +53,11 @@ impl Output {
             return Ok(Self::new(File::options().append(true).open(path)?, None));
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".seqwave-").suffix(".partial");
-        let (file, partial) = builder.make_in(folder, |path| File::create_new(path))?.into_parts();
+        let partial = Partial::create(target)?;
         if let Some(existing) = existing {
-            file.set_permissions(existing.permissions())?;
+            partial.file.set_permissions(existing.permissions())?;
         }
-        Ok(Self::new(file, Some((partial, target))))
+        Ok(Self::new(partial.file.try_clone()?, Some(partial)))
     }
 
     /// Makes this a shard's part. Nothing may have been written yet.
@@ -77,8 +73,74 @@ impl Output {
         }
         self.flush().map_err(Error::Output)?;
         drop(self.writer);
-        let Some((partial, target)) = self.partial else { return Ok(()) };
-        partial.persist(&target).map_err(|e| Error::io(target.display(), e.error))
+        let Some(partial) = self.partial else { return Ok(()) };
+        let name = partial.target.display().to_string();
+        partial.persist().map_err(|e| Error::io(name, e))
+    }
+}
+
+/// A file that is being written, and is removed on drop.
+struct Partial {
+    file: File,
+    /// Where the system allows it the file has no name, so that even a kill leaves nothing behind.
+    hidden: Option<TempPath>,
+    target: PathBuf,
+}
+
+impl Partial {
+    fn create(target: PathBuf) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        if let Some(file) = target.parent().and_then(nameless::create) {
+            return Ok(Self { file, hidden: None, target });
+        }
+        let (file, hidden) = hidden_beside(&target, |path| File::create_new(path))?;
+        Ok(Self { file, hidden: Some(hidden), target })
+    }
+
+    fn persist(self) -> io::Result<()> {
+        let hidden = match self.hidden {
+            // A network file system may tell of a full disk only now.
+            Some(hidden) => self.file.sync_data().map(|()| hidden)?,
+            #[cfg(target_os = "linux")]
+            None => hidden_beside(&self.target, |path| nameless::link(&self.file, path))?.1,
+            #[cfg(not(target_os = "linux"))]
+            None => unreachable!("only Linux has files without a name"),
+        };
+        drop(self.file);
+        Ok(hidden.persist(self.target)?)
+    }
+}
+
+/// Lets `make` create a file under a new, hidden name in the folder of `target`.
+fn hidden_beside<T>(target: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, TempPath)> {
+    let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    Ok(tempfile::Builder::new().prefix(".seqwave-").suffix(".partial").make_in(folder, make)?.into_parts())
+}
+
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::ffi::CString;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::{ffi::OsStrExt, fs::OpenOptionsExt};
+
+    use super::{File, Path, io};
+
+    /// `None` unless such a file can be made in `folder`, and given a name later.
+    pub fn create(folder: &Path) -> Option<File> {
+        let open = || File::options().write(true).custom_flags(libc::O_TMPFILE).open(folder).ok();
+        let trial = open()?;
+        super::hidden_beside(&folder.join("trial"), |path| link(&trial, path)).ok().and_then(|_| open())
+    }
+
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        let from = CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+        let to = CString::new(name.as_os_str().as_bytes())?;
+        let here = libc::AT_FDCWD;
+        // SAFETY: both strings end in NUL, and outlive the call.
+        match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
     }
 }
 
