@@ -2,21 +2,28 @@
 
 mod common;
 
-use common::{Folder, has};
+use common::{Folder, example, has};
 
 /// Each command, with `{}` for the file under test, and a clean file that suits it.
-const COMMANDS: [(&str, &str); 10] = [
+const COMMANDS: [(&str, &str); 15] = [
     ("seqwave search {} proteins.fa", "queries.fa"),
     ("seqwave search queries.fa {}", "proteins.fa"),
     ("seqwave blastp -query {} -subject proteins.fa -outfmt 6", "queries.fa"),
     ("seqwave blastp -query queries.fa -subject {} -outfmt 6", "proteins.fa"),
+    ("SEQWAVE_LOG=seqwave=warn seqwave prefilter {} proteins.fa --evalue 1e-5", "queries.fa"),
+    ("SEQWAVE_LOG=seqwave=warn seqwave prefilter queries.fa {} --evalue 1e-5 | sed '/>/!d'", "proteins.fa"),
     ("seqwave align {} queries.fa --columns std,cigar", "queries.fa"),
+    ("seqwave align queries.fa {} --columns std,cigar", "queries.fa"),
     ("seqwave hmmsearch -o /dev/null --tblout /dev/stdout domains.hmm {} | sed '/^#/d'", "proteins.fa"),
     ("seqwave hmmscan -o /dev/null --tblout /dev/stdout domains.hmm {} | sed '/^#/d'", "queries.fa"),
     ("seqwave mummer -maxmatch -l 12 {} queries.fa", "proteins.fa"),
     ("seqwave mummer -maxmatch -l 12 proteins.fa {}", "queries.fa"),
+    // The axes bear the files' names.
+    ("seqwave dotplot {} queries.fa --format svg -o - | sed '/ records /d' | cksum", "queries.fa"),
+    ("seqwave dotplot queries.fa {} --format svg -o - | sed '/ records /d' | cksum", "queries.fa"),
     ("seqwave index {} -o /dev/stdout | cksum", "proteins.fa"),
 ];
+const MEMORY_CAP: &str = "ulimit -d 1048576; export SEQWAVE_THREADS=2";
 
 /// Runs each command on what each filter makes of its clean file.
 fn for_each_variant(filters: &[&str], check: impl Fn(&Folder, &str, &str)) {
@@ -93,7 +100,7 @@ fn damaged_files_are_refused_by_name_within_a_memory_cap() {
         r"printf 'SEQWAVE\0\x09\0\0\0\0\0\0\0'",
     ];
     for_each_variant(&filters, |folder, line, _| {
-        let message = folder.error(&format!("ulimit -d 1048576; export SEQWAVE_THREADS=2; {line}"));
+        let message = folder.error(&format!("{MEMORY_CAP}; {line}"));
         assert!(message.contains("an input") && message.lines().count() == 1, "{line}: {message}");
     });
     let folder = Folder::with_example();
@@ -101,6 +108,97 @@ fn damaged_files_are_refused_by_name_within_a_memory_cap() {
         for path in ["/usr", "missing.fa", "/dev/zero"] {
             assert!(folder.error(&command.replace("{}", path)).contains(path), "{command}");
         }
+    }
+}
+
+#[test]
+fn records_without_an_end_are_refused_within_a_memory_cap() {
+    let folder = Folder::with_example();
+    let endless = [
+        (r"printf '>'; tr '\0' n < /dev/zero", "line 1: the header line is longer than 16 MiB"),
+        ("cat queries.fa /dev/zero", "NUL"),
+    ];
+    for (command, _) in COMMANDS {
+        for (source, cause) in endless {
+            let line = command.replace("{}", &format!("<({source})"));
+            // prefilter copies a pipe to a file before it reads it.
+            if !line.contains("prefilter queries.fa") {
+                assert!(folder.error(&format!("{MEMORY_CAP}; {line}")).contains(cause), "{line}");
+            }
+        }
+    }
+    let line = format!("{MEMORY_CAP}; seqwave search queries.fa <(echo '>a'; yes MKVLAAGIWMKVLAAGIW)");
+    assert!(folder.error(&line).contains("line 1: a record does not fit in memory"));
+}
+
+#[test]
+fn absurd_sizes_in_headers_are_refused_within_a_memory_cap() {
+    let folder = Folder::with_example();
+    let pressed = std::fs::read(example("domains.h3m")).unwrap();
+    let claiming = |states: u32| [&pressed[..8], &states.to_le_bytes(), &pressed[12..]].concat();
+    folder.write("most.h3m", claiming(100_000)).write("more.h3m", claiming(u32::MAX));
+    folder.write("db.pin", [4, 1, 0, 0, u32::MAX, 0, 0, 0].map(u32::to_be_bytes).concat());
+    folder.write("db.phr", "0").write("db.psq", "0");
+    for (command, cause) in [
+        ("hmmsearch most.h3m db.fa", "most.h3m: profile 1: the file is cut short"),
+        ("hmmscan more.h3m q.fa", "more.h3m: profile 1: its length must be from 1 to 100000"),
+        ("hmmsearch <(sed 's/^LENG .*/LENG 100001/' domains.hmm) db.fa", "LENG must be from 1 to 100000"),
+        ("hmmscan <(head -n 9 domains.hmm; yes) q.fa", "within 96 MiB"),
+        ("blastp -query q.fa -db db", "db.pin: the BLAST database is damaged"),
+        ("search q.fa db.fa --matrix /dev/zero", "/dev/zero: line 1"),
+        ("search q.fa db.fa --gap-open 1001", "1000"),
+        ("mummer -l 10000001 db.fa q.fa", "10000000"),
+        ("merge /dev/zero", "/dev/zero"),
+    ] {
+        let message = folder.error(&format!("{MEMORY_CAP}; seqwave {command}"));
+        assert!(message.contains(cause), "{command}: {message}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_database_may_be_larger_than_the_memory_that_the_process_may_have() {
+    let folder = Folder::with_example();
+    folder.write("q.fa", ">q\nWCWHWCWH\n");
+    // Long titles make 360 MB that take no time to search.
+    let filler = "yes $'>filler '$(printf %090000d 0)$'\\nMKVLE' | head -n 8000";
+    let search = format!("seqwave search q.fa <({filler}; cat q.fa) --max-hits 1 --columns sseqid,length");
+    assert_eq!(folder.stdout(&format!("ulimit -d 300000; TMPDIR=/dev/shm {search} --threads 1")), "q\t8\n");
+    let message = folder.error(&format!("ulimit -d 300000; TMPDIR=/missing {search} --threads 1"));
+    assert!(message.contains("a temporary file in /missing"), "{message}");
+}
+
+/// Beside ordinary records, in a file with CRLF line ends, in lower case and compressed.
+#[test]
+fn odd_records_give_the_same_bytes_on_every_back_end() {
+    let folder = Folder::with_example();
+    let name = format!("sp|a,b\"c'é{}", "n".repeat(10_000));
+    let globin = folder.read("queries.fa").split('>').nth(1).unwrap().split_once('\n').unwrap().1.to_owned();
+    let rare = globin.replacen("AL", "UOJBZX*", 1);
+    let odd = format!(">empty\n>one\nW\n>five\nMVLSP\n>masked\n{}\n", "X".repeat(80));
+    folder.write("odd.fa", format!("{odd}>twin\n{globin}>twin\n{globin}>{name}\n{rare}"));
+    folder.stdout(r"sed '/>/!s/.*/\L&/; s/$/\r/' odd.fa | gzip > saved");
+    for command in [
+        "search {} {} --evalue 1e-5",
+        "search {} {} --evalue 1e-5 --filter words",
+        "search {} {} --gap-open 0 --gap-extend 2 2> >(grep -v statistics >&2)",
+        "blastp -query {} -subject {} -evalue 1e-5 -outfmt 6",
+        "align {} {} --gap-open 1 --gap-extend 3",
+        "hmmsearch -o /dev/null --tblout - domains.hmm {}",
+        "hmmscan -o /dev/null --tblout - domains.hmm {}",
+        "mummer -maxmatch {} {}",
+    ] {
+        let line = |file: &str| {
+            let command = command.replace("{}", file);
+            format!("SEQWAVE_LOG=seqwave=warn seqwave {command} {{engine}} | sed '/^#/d'")
+        };
+        let found = folder.everywhere(&line("saved"));
+        assert_eq!(found, folder.stdout(&line("odd.fa").replace("{engine}", "")), "{command}");
+        assert!(found.contains(&name) && found.matches("twin").count() >= 2, "{command}");
+        let names_every_query = command.contains("--gap-open") || command.starts_with("mummer");
+        assert!(
+            names_every_query || ["empty", "one", "five", "masked"].iter().all(|odd| !found.contains(odd))
+        );
     }
 }
 
@@ -153,9 +251,13 @@ fn rare_letters_score_as_in_blastp() {
 fn empty_queries_are_no_error_and_an_empty_database_is() {
     let folder = Folder::with_example();
     folder.write("empty.fa", "");
-    let (hits, message) = folder.succeeds("seqwave search empty.fa proteins.fa");
-    assert!(hits.is_empty() && message.lines().count() == 1 && message.contains("empty.fa"));
-    assert!(folder.error("seqwave search queries.fa empty.fa").contains("empty.fa"));
+    for (command, clean) in COMMANDS {
+        let line = command.replace("{}", "empty.fa");
+        let is_query =
+            clean == "queries.fa" && !["dotplot", "align queries.fa"].iter().any(|c| line.contains(c));
+        let message = if is_query { folder.succeeds(&line).1 } else { folder.error(&line) };
+        assert!(message.lines().count() == 1 && message.contains("empty.fa"), "{line}: {message}");
+    }
 }
 
 #[test]
@@ -175,6 +277,8 @@ fn an_older_output_survives_a_failure() {
         "seqwave prefilter queries.fa {} -o",
         "seqwave align queries.fa {} -o",
         "seqwave hmmsearch domains.hmm {} -o",
+        "seqwave hmmscan domains.hmm {} -o",
+        "seqwave dotplot queries.fa {} --format svg -o",
         "seqwave mummer -maxmatch -l 5 queries.fa {} -o",
         "seqwave index {} -o",
     ];
@@ -189,13 +293,17 @@ fn an_older_output_survives_a_failure() {
         // With this limit on a file's size, writing fails as on a full disk.
         folder.error(&format!("trap '' XFSZ; ulimit -f 1; {}", with("proteins.fa", "old")));
         assert_eq!(folder.stdout("ls -A | grep -c partial || true"), "0\n", "{writer}");
-        // The pipe opens for writing only once the job is under way.
-        for signal in ["TERM", "KILL"] {
-            folder.run(&format!(
-                "{} & job=$!; timeout 5 sh -c \"exec 3> slow; kill -{signal} $job\"; wait; rm -f .*.partial",
-                with("slow", "old")
-            ));
+        // The pipe opens for writing only once the job is under way. `set -m` lets Ctrl-C through.
+        for (signal, status) in [("INT", 130), ("TERM", 143), ("KILL", 137)] {
+            let kill = format!("timeout 5 sh -c \"exec 3> slow; kill -{signal} $!; sleep 0.05\"");
+            let output = folder.run(&format!("set -m; {} & set +m; {kill}; wait $!", with("slow", "old")));
+            assert_eq!(output.status.code(), Some(status), "{writer}");
         }
+        // Other file systems have no files without a name.
+        if folder.run("stat -f -c %T . | grep -Eq 'ext|xfs|btrfs|tmpfs'").status.success() {
+            assert_eq!(folder.stdout("ls -A | grep -c partial || true"), "0\n", "{writer}");
+        }
+        folder.stdout("rm -f .*.partial");
         assert_eq!(
             (&*folder.read("old"), &folder.read("proteins.fa")),
             ("older results", &proteins),
@@ -207,9 +315,18 @@ fn an_older_output_survives_a_failure() {
 #[test]
 fn a_closed_pipe_is_a_quiet_exit() {
     let folder = Folder::with_example();
-    for command in ["search --format pairwise --evalue inf", "align", "mummer -maxmatch -l 2"] {
+    folder.stdout("for i in 1 2 3 4 5 6; do cat proteins.fa; done > many.fa");
+    for command in [
+        "search --format pairwise --evalue inf proteins.fa proteins.fa",
+        "blastp -query proteins.fa -subject proteins.fa",
+        "prefilter proteins.fa many.fa",
+        "align proteins.fa proteins.fa",
+        "hmmscan domains.hmm many.fa",
+        "mummer -maxmatch -l 2 proteins.fa proteins.fa",
+        "index many.fa -o -",
+    ] {
         assert_eq!(
-            folder.stdout(&format!("seqwave {command} proteins.fa proteins.fa | head -n 1")).lines().count(),
+            folder.stdout(&format!("SEQWAVE_LOG=seqwave=warn seqwave {command} | head -c 1")).len(),
             1
         );
     }
