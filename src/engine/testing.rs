@@ -60,7 +60,8 @@ pub fn mutate(bytes: &mut Vec<u8>, seed: u64) {
     const WORDS: [&str; 8] = ["0", "-1", "*", "128", "1e-45", "3e38", "nan", "18446744073709551616"];
     let mut random = fastrand::Rng::with_seed(seed);
     for _ in 0..random.choice([1, 1, 2, 3, 8]).unwrap() {
-        let depth = random.usize(..bytes.len()) >> (random.u8(..4) * 3);
+        let reach = random.choice([64, 1024, usize::MAX, usize::MAX]).unwrap();
+        let depth = random.usize(..bytes.len().min(reach));
         let at = if random.bool() { depth } else { bytes.len() - 1 - depth };
         let from = random.usize(..bytes.len());
         let mut piece = |start: usize| start..bytes.len().min(start + random.usize(1..40));
