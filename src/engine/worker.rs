@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{Cost, EngineOptions};
-use crate::gpu::{Fault, Gpu};
+use crate::gpu::{Capabilities, Fault, Gpu};
 
 /// Pieces in flight on one GPU: one computes while the other is sent or read back. More would
 /// only make the later stages of earlier batches wait longer.
@@ -89,8 +89,12 @@ impl Worker {
     }
 
     pub fn budget(&self, kernel: &'static str) -> Cost {
-        // A first piece is safe for a GPU as fast as one CPU core.
-        let first = if self.gpu.capabilities().software { 2_000_000 } else { 1_000_000_000 };
+        // A first piece must end before a watchdog does, and an integrated GPU may be slower than a CPU core.
+        let first = match self.gpu.capabilities() {
+            Capabilities { software: true, .. } => 2_000_000,
+            Capabilities { discrete: false, .. } => 100_000_000,
+            _ => 1_000_000_000,
+        };
         let budgets = self.budgets.lock().unwrap();
         // Costs are CPU time, so what another kernel has shown holds roughly for this one.
         let guess = budgets.values().min().map_or(first, |least| first.max(least / 2));
