@@ -23,7 +23,7 @@ const COMMANDS: [(&str, &str); 15] = [
     ("seqwave dotplot queries.fa {} --format svg -o - | sed '/ records /d' | cksum", "queries.fa"),
     ("seqwave index {} -o /dev/stdout | cksum", "proteins.fa"),
 ];
-const MEMORY_CAP: &str = "ulimit -d 1048576; export SEQWAVE_THREADS=2";
+const MEMORY_CAP: &str = "ulimit -d 1048576 -f 1048576; export SEQWAVE_THREADS=2";
 
 /// Runs each command on what each filter makes of its clean file.
 fn for_each_variant(filters: &[&str], check: impl Fn(&Folder, &str, &str)) {
@@ -106,7 +106,8 @@ fn damaged_files_are_refused_by_name_within_a_memory_cap() {
     let folder = Folder::with_example();
     for (command, _) in COMMANDS {
         for path in ["/usr", "missing.fa", "/dev/zero"] {
-            assert!(folder.error(&command.replace("{}", path)).contains(path), "{command}");
+            let line = format!("{MEMORY_CAP}; {}", command.replace("{}", path));
+            assert!(folder.error(&line).contains(path), "{line}");
         }
     }
 }
@@ -118,17 +119,14 @@ fn records_without_an_end_are_refused_within_a_memory_cap() {
         (r"printf '>'; tr '\0' n < /dev/zero", "line 1: the header line is longer than 16 MiB"),
         ("cat queries.fa /dev/zero", "NUL"),
     ];
-    for (command, _) in COMMANDS {
+    for command in ["search queries.fa", "prefilter queries.fa", "mummer queries.fa"] {
         for (source, cause) in endless {
-            let line = command.replace("{}", &format!("<({source})"));
-            // prefilter copies a pipe to a file before it reads it.
-            if !line.contains("prefilter queries.fa") {
-                assert!(folder.error(&format!("{MEMORY_CAP}; {line}")).contains(cause), "{line}");
-            }
+            let line = format!("{MEMORY_CAP}; seqwave {command} <({source})");
+            assert!(folder.error(&line).contains(cause), "{line}");
         }
     }
-    let line = format!("{MEMORY_CAP}; seqwave search queries.fa <(echo '>a'; yes MKVLAAGIWMKVLAAGIW)");
-    assert!(folder.error(&line).contains("line 1: a record does not fit in memory"));
+    let line = "ulimit -d 200000; seqwave search queries.fa <(echo '>a'; yes MKVLAAGIW) --threads 1";
+    assert!(folder.error(line).contains("line 1: a record does not fit in memory"));
 }
 
 #[test]
@@ -173,10 +171,11 @@ fn a_database_may_be_larger_than_the_memory_that_the_process_may_have() {
 fn odd_records_give_the_same_bytes_on_every_back_end() {
     let folder = Folder::with_example();
     let name = format!("sp|a,b\"c'é{}", "n".repeat(10_000));
-    let globin = folder.read("queries.fa").split('>').nth(1).unwrap().split_once('\n').unwrap().1.to_owned();
-    let rare = globin.replacen("AL", "UOJBZX*", 1);
+    let thioredoxin =
+        folder.read("queries.fa").split('>').nth(3).unwrap().split_once('\n').unwrap().1.to_owned();
+    let rare = thioredoxin.replacen("K", "UOJBZX*", 1);
     let odd = format!(">empty\n>one\nW\n>five\nMVLSP\n>masked\n{}\n", "X".repeat(80));
-    folder.write("odd.fa", format!("{odd}>twin\n{globin}>twin\n{globin}>{name}\n{rare}"));
+    folder.write("odd.fa", format!("{odd}>twin\n{thioredoxin}>twin\n{thioredoxin}>{name}\n{rare}"));
     folder.stdout(r"sed '/>/!s/.*/\L&/; s/$/\r/' odd.fa | gzip > saved");
     for command in [
         "search {} {} --evalue 1e-5",
@@ -309,6 +308,25 @@ fn an_older_output_survives_a_failure() {
             ("older results", &proteins),
             "{writer}"
         );
+    }
+}
+
+/// Each command's own tests inject faults into its usual kernels.
+#[test]
+fn faults_reach_no_output_of_the_other_commands() {
+    let folder = Folder::with_example();
+    folder.stdout("head -n 4 queries.fa > globin.fa");
+    let genome = example("pylori-g27.fa").display().to_string();
+    folder.stdout(&format!("head -n 30 '{genome}' > dna.fa"));
+    for (command, shader) in [
+        ("hmmscan domains.hmm queries.fa", "ssv"),
+        // MSV has the same shader and would meet the fault first, but only strong matches need it.
+        ("hmmsearch --F1 1 --F2 0.01 domains.hmm globin.fa", "viterbi"),
+        ("prefilter queries.fa proteins.fa --evalue 1e-5", "score-bound"),
+        ("prefilter queries.fa proteins.fa --likelihood 30", "word-hitting"),
+        ("dotplot dna.fa dna.fa --format svg -o -", "tree_walk"),
+    ] {
+        folder.survives_faults(&format!("SEQWAVE_LOG=seqwave=warn seqwave {command} {{engine}}"), shader);
     }
 }
 

@@ -15,6 +15,7 @@ pub use stretches::Stretch;
 
 use crate::error::{Error, Result};
 use crate::seq::alphabet::Molecule;
+use crate::seq::spill::{temporary_error, temporary_file};
 use crate::seq::{Input, name_of};
 
 /// Whether a `*` that ends a sequence is one of its residues.
@@ -81,7 +82,7 @@ impl Database {
 
     /// Also opens the text of FASTA or FASTQ a second time. A pipe goes through a temporary file.
     pub(crate) fn open_with_text(path: &Path, final_stop: FinalStop) -> Result<(Self, Option<Text>)> {
-        let mut input = match Input::open(path) {
+        let input = match Input::open(path) {
             Ok(input) if input.starts_with(index_file::MAGIC) => {
                 return Ok((Self::from_input(path, input, final_stop)?, None));
             }
@@ -96,11 +97,11 @@ impl Database {
             return Ok((Self::from_input(path, input, final_stop)?, Some(text)));
         }
         let name = input.name().to_owned();
-        let failed = |cause| Error::io(&name, cause);
-        let mut copy = crate::seq::spill::temporary_file().map_err(failed)?;
-        io::copy(&mut input, &mut copy).map_err(failed)?;
-        let mut reopen = || Input::new(&name, copy.rewind().and_then(|()| copy.try_clone()).map_err(failed)?);
-        Ok((Self::from_input(path, reopen()?, final_stop)?, Some(Text::Stream(reopen()?))))
+        let mut copy = temporary_file().map_err(temporary_error)?;
+        let input = input.copied_to(copy.try_clone().map_err(temporary_error)?);
+        let database = Self::from_input(path, input, final_stop)?;
+        copy.rewind().map_err(temporary_error)?;
+        Ok((database, Some(Text::Stream(Input::new(&name, copy)?))))
     }
 
     /// Goes on with a file that has been opened to see what it holds.

@@ -1,9 +1,10 @@
 //! Opens a file or standard input, and undoes its compression.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
+use super::spill::temporary_error;
 use crate::error::{Error, Result};
 
 /// The decompressed bytes of a file, with the first few at hand to tell formats apart.
@@ -62,6 +63,11 @@ impl Input {
         self.head.starts_with(magic)
     }
 
+    /// Also writes what is read to a [temporary file](super::spill::temporary_file).
+    pub fn copied_to(self, copy: File) -> Self {
+        Self { bytes: Box::new(Tee(self.bytes, copy)), ..self }
+    }
+
     /// The content as text: a byte-order mark is obeyed, and other bytes pass unchanged.
     pub fn text(self) -> impl Read + Send {
         encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(self)
@@ -71,5 +77,15 @@ impl Input {
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.bytes.read(buffer)
+    }
+}
+
+struct Tee<R>(R, File);
+
+impl<R: Read> Read for Tee<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.write_all(&buffer[..count]).map_err(|cause| io::Error::other(temporary_error(cause)))?;
+        Ok(count)
     }
 }
