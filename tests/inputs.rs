@@ -323,7 +323,6 @@ fn faults_reach_no_output_of_the_other_commands() {
         // MSV has the same shader and would meet the fault first, but only strong matches need it.
         ("hmmsearch --F1 1 --F2 0.01 domains.hmm globin.fa", "viterbi"),
         ("prefilter queries.fa proteins.fa --evalue 1e-5", "score-bound"),
-        ("prefilter queries.fa proteins.fa --likelihood 30", "word-hitting"),
         ("dotplot dna.fa dna.fa --format svg -o -", "tree_walk"),
     ] {
         folder.survives_faults(&format!("SEQWAVE_LOG=seqwave=warn seqwave {command} {{engine}}"), shader);

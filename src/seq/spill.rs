@@ -16,9 +16,13 @@ pub fn temporary_error(cause: io::Error) -> Error {
     Error::io(format!("a temporary file in {} (TMPDIR sets the folder)", folder().display()), cause)
 }
 
-/// Many systems keep `/tmp` in memory, where a file would count against the job's limit.
 fn folder() -> PathBuf {
-    let (usual, for_large_files) = (std::env::temp_dir(), Path::new("/var/tmp"));
+    on_disk(std::env::temp_dir())
+}
+
+/// Many systems keep `/tmp` in memory, where a file would count against the job's limit.
+fn on_disk(usual: PathBuf) -> PathBuf {
+    let for_large_files = Path::new("/var/tmp");
     let is_better = is_in_memory(&usual)
         && !is_in_memory(for_large_files)
         && tempfile::tempfile_in(for_large_files).is_ok();
@@ -67,6 +71,14 @@ fn limit_under(root: &Path) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_folder_in_memory_is_passed_over() {
+        let expected = if is_in_memory("/var/tmp".as_ref()) { "/dev/shm" } else { "/var/tmp" };
+        assert_eq!(on_disk("/dev/shm".into()), Path::new(expected));
+        assert_eq!(on_disk("/proc".into()), Path::new("/proc"));
+    }
 
     #[test]
     fn the_least_limit_of_the_process_and_its_groups_counts() {
