@@ -125,6 +125,10 @@ fn records_without_an_end_are_refused_within_a_memory_cap() {
             assert!(folder.error(&line).contains(cause), "{line}");
         }
     }
+    // A download that reserved its room and then broke off.
+    let line = format!("{MEMORY_CAP}; seqwave search queries.fa db.fa");
+    folder.stdout("truncate -s 1100M db.fa");
+    assert!(folder.error(&line).contains("NUL"));
     let line = "ulimit -d 200000; seqwave search queries.fa <(echo '>a'; yes MKVLAAGIW) --threads 1";
     assert!(folder.error(line).contains("line 1: a record does not fit in memory"));
 }

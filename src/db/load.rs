@@ -65,7 +65,7 @@ pub(super) fn generate(
 }
 
 fn encode(bytes: usize, blocks: impl IntoIterator<Item = Result<Block>>) -> Result<Chunk> {
-    let mut builder = ChunkBuilder::with_capacity(bytes);
+    let mut builder = ChunkBuilder::with_capacity(bytes.min(2 * CHUNK_BYTES));
     let mut letters = Vec::new();
     for block in blocks {
         for record in block?.records() {
