@@ -49,16 +49,9 @@ var<workgroup> shared_round: u32;
 var<workgroup> edges: array<Edge, ROUND_STEPS>;
 // The target from the last lane's first step of the round on.
 var<workgroup> words: array<u32, LAG>;
-// The best end in each of the steps' four columns. They take turns at the front.
-var<private> bests: vec4<i32>;
 
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
-#if LOCAL
-    // A local alignment ends in a pair of residues. Cells past the sequences' ends score too low.
-    bests = vec4(bests.yzw, max(bests.x, paired));
-#else
-    bests = vec4(bests.yzw, max(bests.x, select(0, h, may_end(row, column))));
-#end
+    offer_end(row, column, h, paired);
 }
 
 fn tile_at(row: u32, column: u32) -> u32 {
@@ -131,8 +124,7 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     let lane = band * THREADS + thread;
     let first_row = lane * ROWS;
     var edge = carries[lane].edge;
-    var best_score = carries[lane].score;
-    var best_columns = carries[lane].columns;
+    var best = End(min(first_row + ROWS, params.rows), carries[lane].columns, carries[lane].score);
     corner = carries[lane].corner;
     set_ends(first_row, params.rows);
 #unroll quad QUADS
@@ -164,16 +156,13 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
         if step < my_steps {
             set_step(step, params.columns);
             edge = edge_of(sweep(values_of(above), codes, false));
-            let score = max(max(bests.x, bests.y), max(bests.z, bests.w));
-            let column = select(select(select(4u, 3u, bests.z == score), 2u, bests.y == score), 1u, bests.x == score);
-            best_columns = select(best_columns, 4u * step + column, score > best_score);
-            best_score = max(best_score, score);
+            best = best_end(best, step);
         }
         if thread == THREADS - 1u { edges[time] = edge; }
     }
 
     end_round(begin, steps, thread);
-    carries[lane] = Carry(edge, corner, min(first_row + ROWS, params.rows), best_columns, best_score);
+    carries[lane] = Carry(edge, corner, best.rows, best.columns, best.score);
 #unroll quad QUADS
 #unroll pair 2
     const row = 4u * quad + 2u * pair;

@@ -19,6 +19,14 @@ var<private> row_places: array<vec4<u32>, QUADS>;
 var<private> inner_ends: u32;
 var<private> final_ends: u32;
 var<private> step_ends: vec4<u32>;
+// The best end in each of the steps' four columns. They take turns at the front.
+var<private> bests: vec4<i32>;
+
+struct End {
+    rows: u32,
+    columns: u32,
+    score: i32,
+}
 
 // With this spacing the 16 pairs of A, C, G and T are in different banks.
 fn places_of(codes: vec4<u32>) -> vec4<u32> {
@@ -60,6 +68,24 @@ fn set_step(step: u32, columns: u32) {
 fn may_end(row: u32, column: u32) -> bool {
     let rows = select(step_ends.xy, step_ends.zw, column >= 2u);
     return (select(rows.x, rows.y, column % 2u == 1u) & (1u << row)) != 0u;
+}
+
+// Takes each cell of a step in turn.
+fn offer_end(row: u32, column: u32, h: Score, paired: Score) {
+#if LOCAL
+    // A local alignment ends in a pair of residues. Cells past the sequences' ends score too low.
+    bests = vec4(bests.yzw, max(bests.x, paired));
+#else
+    bests = vec4(bests.yzw, max(bests.x, select(0, h, may_end(row, column))));
+#end
+}
+
+// The lane's best end up to this step. Its row stays as it is.
+fn best_end(before: End, step: u32) -> End {
+    let score = max(max(bests.x, bests.y), max(bests.z, bests.w));
+    if score <= before.score { return before; }
+    let column = select(select(select(4u, 3u, bests.z == score), 2u, bests.y == score), 1u, bests.x == score);
+    return End(before.rows, 4u * step + column, score);
 }
 
 fn look_up(at: vec4<u32>) -> vec4<u32> {

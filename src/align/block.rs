@@ -18,13 +18,6 @@ pub struct Edge {
     pub gap: i32,
 }
 
-impl Edge {
-    #[inline]
-    pub(super) fn above(self, base: i32) -> Self {
-        Self { h: (self.h - base).max(0), gap: (self.gap - base).max(0) }
-    }
-}
-
 /// The top or the left border of a block.
 #[derive(Clone, Copy)]
 pub enum Side<'a> {

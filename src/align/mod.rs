@@ -5,13 +5,14 @@ pub mod grid;
 mod loci;
 mod mode;
 pub mod path;
+mod profile;
 mod striped;
 #[cfg(test)]
 pub mod testing;
 pub mod tiled;
 mod traceback;
 
-use std::cell::OnceCell;
+use std::ops::RangeInclusive;
 
 use fearless_simd::Level;
 
@@ -20,37 +21,77 @@ use crate::score::Scoring;
 use block::{Block, Edge, End};
 pub use mode::Mode;
 use path::Path;
-use striped::{Cell, Striped};
+use striped::{Cell, Keep, Striped};
+use traceback::{MEMORY, trace, trace_transposed};
 
-/// Aligns one query with any number of targets, in 16 bits where they suffice.
+/// If both sequences are shorter, bytes gain too little to be tried on a pair that may not fit them.
+const SHORTEST_TRIAL: usize = 256;
+/// A query that fills fewer vectors of bytes spends most of its time between columns.
+const FEW_VECTORS: usize = 12;
+/// A longer target would not stay in the cache if it took the query's place.
+const LONGEST_TRANSPOSED: usize = 16 << 10;
+
+/// Aligns one query with any number of targets, in the narrowest lanes that hold their values.
 pub struct Aligner<'a> {
     level: Level,
     scoring: &'a Scoring,
+    /// The range of the matrix.
+    scores: RangeInclusive<i32>,
     query: &'a [u8],
+    bytes: Option<Striped<'a, u8>>,
     narrow: Option<Striped<'a, i16>>,
-    wide: OnceCell<Striped<'a, i32>>,
+    wide: Option<Striped<'a, i32>>,
+}
+
+/// The first result that `$work` gives in ever wider lanes.
+macro_rules! in_narrowest {
+    ($aligner:expr, $block:expr, $score:expr, |$striped:ident| $work:expr) => {
+        ($aligner.bytes_for($block, $score).and_then(|$striped| $work))
+            .or_else(|| $aligner.narrow.as_ref().and_then(|$striped| $work))
+            .or_else(|| $aligner.wide.as_ref().and_then(|$striped| $work))
+    };
 }
 
 impl<'a> Aligner<'a> {
     pub fn new(level: Level, scoring: &'a Scoring, query: &'a [u8]) -> Self {
-        Self { level, scoring, query, narrow: Striped::new(level, scoring, query), wide: OnceCell::new() }
+        Self::with_scores(level, scoring, scoring.matrix.lowest()..=scoring.matrix.highest(), query)
+    }
+
+    fn with_scores(level: Level, scoring: &'a Scoring, scores: RangeInclusive<i32>, query: &'a [u8]) -> Self {
+        Self {
+            level,
+            scoring,
+            query,
+            bytes: Striped::new(level, scoring, &scores, query),
+            narrow: Striped::new(level, scoring, &scores, query),
+            wide: Striped::new(level, scoring, &scores, query),
+            scores,
+        }
+    }
+
+    /// An aligner that holds `target` in its vectors, if that is faster.
+    fn transposed<'t>(&'t self, mode: Mode, target: &'t [u8]) -> Option<Aligner<'t>> {
+        let is_short = self.query.len() <= FEW_VECTORS * 2 * self.narrow.as_ref()?.lanes();
+        let is_long = (2 * self.query.len().max(16)..=LONGEST_TRANSPOSED).contains(&target.len());
+        (mode == Mode::Local && is_short && is_long).then(|| {
+            let own = Aligner::with_scores(self.level, self.scoring, self.scores.clone(), target);
+            Aligner {
+                bytes: own.bytes.map(Striped::transposed),
+                narrow: own.narrow.map(Striped::transposed),
+                wide: own.wide.map(Striped::transposed),
+                ..own
+            }
+        })
     }
 
     /// The best local score.
     pub fn score(&self, target: &[u8]) -> i32 {
-        self.score_in(Mode::Local, target)
+        self.best_score(Mode::Local, target, None)
     }
 
-    pub fn score_in(&self, mode: Mode, target: &[u8]) -> i32 {
-        fn end<T: Cell>(striped: &Striped<T>, block: &Block) -> Option<End> {
-            striped.advance(&mut striped.start(block)?, block.target, block.top, block.ends, |_, _| {})
-        }
-        let matrix = mode.matrix(self.scoring.gaps, self.query, target);
-        if matrix.cells() == 0 {
-            return self.align_in(mode, target).score;
-        }
-        let narrow = self.narrow.as_ref().and_then(|narrow| end(narrow, &matrix));
-        narrow.or_else(|| end(self.wide(), &matrix)).expect(FITS).score - matrix.corner
+    /// As [`Aligner::score`], and faster if the score is about as `expected`.
+    pub fn rescore(&self, target: &[u8], expected: i32) -> i32 {
+        self.best_score(Mode::Local, target, Some(expected))
     }
 
     /// The best local alignment, which is empty if nothing scores above 0.
@@ -59,15 +100,43 @@ impl<'a> Aligner<'a> {
     /// back by a pair of residues where it can, or else by the shortest gap in the target, or
     /// else by the shortest gap in the query; and it begins as late as it can on that path.
     pub fn align(&self, target: &[u8]) -> Alignment {
-        self.align_in(Mode::Local, target)
+        self.best_alignment(Mode::Local, target, None)
+    }
+
+    /// As [`Aligner::align`], and faster if the score is about as `expected`.
+    pub fn realign(&self, target: &[u8], expected: i32) -> Alignment {
+        self.best_alignment(Mode::Local, target, Some(expected))
+    }
+
+    /// The best score in `mode`, and faster if it is about as `expected`.
+    pub fn best_score(&self, mode: Mode, target: &[u8], expected: Option<i32>) -> i32 {
+        let matrix = mode.matrix(self.scoring.gaps, self.query, target);
+        if matrix.cells() == 0 {
+            return self.best_alignment(mode, target, None).score;
+        }
+        let transposed = self.transposed(mode, target);
+        let (aligner, target) = transposed.as_ref().map_or((self, target), |aligner| (aligner, self.query));
+        let matrix = Block { query: aligner.query, target, ..matrix };
+        let end = in_narrowest!(aligner, &matrix, expected, |striped| {
+            striped.advance(&mut striped.start(&matrix)?, target, matrix.top, matrix.ends, Keep::Nothing)
+        });
+        end.expect(FITS).score - matrix.corner
     }
 
     /// The best alignment in `mode`. Ties are broken as in [`Aligner::align`].
-    pub fn align_in(&self, mode: Mode, target: &[u8]) -> Alignment {
+    pub fn best_alignment(&self, mode: Mode, target: &[u8], expected: Option<i32>) -> Alignment {
         let matrix = mode.matrix(self.scoring.gaps, self.query, target);
         let mut path = None;
         if matrix.cells() > 0 {
-            self.trace(&matrix, (0, 0), &mut path).expect(FITS);
+            let transposed = self.transposed(mode, target).filter(|_| 2 * matrix.cells() <= MEMORY as u64);
+            path = transposed.and_then(|aligner| {
+                let bytes = aligner.bytes_for(&matrix, expected);
+                let path = bytes.and_then(|bytes| trace_transposed(bytes, &matrix));
+                path.or_else(|| trace_transposed(aligner.narrow.as_ref()?, &matrix))
+            });
+        }
+        if matrix.cells() > 0 && path.is_none() {
+            self.trace(&matrix, (0, 0), &mut path, expected).expect(FITS);
         }
         let without_cells = || match (self.query.len(), target.len()) {
             (rows, columns) if mode == Mode::Global && rows + columns > 0 => {
@@ -79,38 +148,39 @@ impl<'a> Aligner<'a> {
     }
 
     /// See [`traceback::trace`]. `None` if the block's borders are absurd.
-    fn trace(&self, block: &Block, origin: (usize, usize), path: &mut Option<Path>) -> Option<()> {
-        use traceback::{MEMORY, trace};
-        let narrow = self.narrow.as_ref().and_then(|narrow| trace(narrow, block, origin, path, MEMORY));
-        narrow.or_else(|| trace(self.wide(), block, origin, path, MEMORY))
+    fn trace(
+        &self,
+        block: &Block,
+        origin: (usize, usize),
+        path: &mut Option<Path>,
+        expected: Option<i32>,
+    ) -> Option<()> {
+        in_narrowest!(self, block, expected, |striped| trace(striped, block, origin, path, MEMORY))
     }
 
     /// Computes a block of this query. `None` if its borders are absurd.
     pub fn cross(&self, block: &Block) -> Option<Crossed> {
         fn cross<T: Cell>(striped: &Striped<T>, block: &Block) -> Option<Crossed> {
             let mut state = striped.start(block)?;
-            let (base, last_row) = (state.base, striped.slot(block.query.len() - 1));
             let mut bottom = vec![Edge::default(); block.target.len()];
-            let mut edges = bottom.iter_mut();
             let end = striped.advance(
                 &mut state,
                 block.target,
                 block.top,
                 block.ends,
-                #[inline(always)]
-                |column, below| {
-                    if let Some(edge) = edges.next() {
-                        *edge = Edge { h: base + last_row.h(column), gap: base + below.into() };
-                    }
-                },
+                Keep::Bottom(&mut bottom),
             )?;
             Some(Crossed { bottom, right: striped.right_side(&state).collect(), end })
         }
-        self.narrow.as_ref().and_then(|narrow| cross(narrow, block)).or_else(|| cross(self.wide(), block))
+        in_narrowest!(self, block, None, |striped| cross(striped, block))
     }
 
-    fn wide(&self) -> &Striped<'a, i32> {
-        self.wide.get_or_init(|| Striped::new(self.level, self.scoring, self.query).expect(FITS))
+    /// Lanes of bytes, if the values in `block` are likely to fit them.
+    fn bytes_for(&self, block: &Block, expected: Option<i32>) -> Option<&Striped<'a, u8>> {
+        let is_large = block.query.len().max(block.target.len()) >= SHORTEST_TRIAL;
+        let is_likely =
+            |bytes: &&Striped<u8>| block.corner.saturating_add(expected.unwrap_or(0).max(0)) <= bytes.range();
+        self.bytes.as_ref().filter(|_| expected.is_some() || is_large).filter(is_likely)
     }
 }
 
@@ -123,7 +193,7 @@ pub struct Crossed {
 }
 
 /// So many rows fill vectors of every width.
-pub const ROW_MULTIPLE: usize = 32;
+pub const ROW_MULTIPLE: usize = 64;
 const HIGHEST_VALUE: i64 = i32::MAX as i64 - (1 << 20);
 const FITS: &str = "jobs refuse pairs whose scores may not fit in 32 bits";
 

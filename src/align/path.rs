@@ -3,6 +3,7 @@
 use super::Mode;
 use super::block::{Block, End};
 use crate::hit::{Alignment, GAP, Span};
+use crate::score::Scoring;
 use crate::seq::alphabet::letter;
 
 /// What one column of an alignment holds.
@@ -23,7 +24,7 @@ pub struct Path {
     /// The value that the rest must have; H in that cell, unless the path is inside a gap.
     pub(super) rest: i32,
     /// The gap that the path is inside of.
-    pub(super) gap: Option<Step>,
+    gap: Option<Step>,
     runs: Vec<(Step, usize)>,
 }
 
@@ -42,6 +43,54 @@ impl Path {
             _ => self.runs.push((step, count)),
         }
         Some(())
+    }
+
+    /// Goes back through `block`, which begins after `origin` rows and columns of the matrix, as far
+    /// as the end of its `first` columns. `h` gives H after some rows and columns of the block.
+    pub(super) fn follow(
+        &mut self,
+        scoring: &Scoring,
+        block: &Block,
+        origin: (usize, usize),
+        first: usize,
+        h: impl Fn(usize, usize) -> i32,
+    ) {
+        let Scoring { matrix, gaps } = scoring;
+        // Whether the best gap that comes down to a cell has this value. H is never below that gap.
+        let comes_down = |i: usize, j: usize, value: i32| {
+            let mut needed = value;
+            for above in (1..i).rev().map(|i| h(i, j)) {
+                needed += gaps.extend;
+                if above < needed || above == needed + gaps.open {
+                    return above >= needed;
+                }
+            }
+            block.top.at(j - 1).gap == needed
+        };
+        while self.rest > 0 && self.rows > origin.0 && self.columns > origin.1 + first {
+            let (i, j) = (self.rows - origin.0, self.columns - origin.1);
+            if let Some(gap) = self.gap {
+                self.go_back(gap, 1);
+                self.rest += gaps.extend;
+                self.gap.take_if(|_| h(self.rows - origin.0, self.columns - origin.1) == self.rest);
+                continue;
+            }
+            let mut pairs = 0;
+            while self.rest > 0 && pairs < i.min(j - first) {
+                let (i, j) = (i - pairs - 1, j - pairs - 1);
+                let rest = self.rest - matrix.score(block.query[i], block.target[j]);
+                if h(i, j) != rest {
+                    break;
+                }
+                (self.rest, pairs) = (rest, pairs + 1);
+            }
+            if pairs > 0 {
+                self.go_back(Step::Pair, pairs);
+            } else {
+                self.gap = Some(if comes_down(i, j, self.rest) { Step::QueryOnly } else { Step::TargetOnly });
+                self.rest += gaps.open;
+            }
+        }
     }
 
     /// The alignment in the whole `matrix` of a pair. A global one begins with a gap if the path

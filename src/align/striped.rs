@@ -5,8 +5,11 @@
 //! then finds the gaps that do come in, and the next column applies them as it reads this one.
 //! Unlike Farrar's lazy loop, that takes the same time for related and unrelated pairs.
 //!
-//! Cells hold their distance from a base that no value in the block falls below. So 16 bits serve
-//! for most blocks of a long pair, and the floor at zero is harmless in every mode.
+//! Cells hold their distance from a base that no value in the block falls below. So 8 or 16 bits
+//! serve for most blocks of a long pair, and the floor is harmless in every mode.
+
+use std::cell::RefCell;
+use std::ops::RangeInclusive;
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
@@ -14,39 +17,41 @@ use fearless_simd::{Level, SimdIntElement, dispatch};
 use fearless_simd_macros::simd;
 
 use super::block::{Block, Edge, End, Ends, Side};
+use super::profile::Profile;
 use crate::score::Scoring;
-use crate::seq::alphabet::{CODES, FINAL_STOP};
 
 /// The integer in a lane.
 pub trait Cell: SimdIntElement + Pod + Into<i32> {
+    const MIN: i32;
     const MAX: i32;
 
     fn of(value: i32) -> Self;
 }
 
-impl Cell for i16 {
-    const MAX: i32 = i16::MAX as i32;
+macro_rules! cells {
+    ($($type:ty)*) => {$(
+        impl Cell for $type {
+            const MIN: i32 = <$type>::MIN as i32;
+            const MAX: i32 = <$type>::MAX as i32;
 
-    fn of(value: i32) -> Self {
-        value as i16
-    }
+            fn of(value: i32) -> Self {
+                value as Self
+            }
+        }
+    )*};
 }
-
-impl Cell for i32 {
-    const MAX: i32 = i32::MAX;
-
-    fn of(value: i32) -> Self {
-        value
-    }
-}
+cells!(u8 i16 i32);
 
 /// Aligns buffers so that no vector straddles two cache lines.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Line([u8; 64]);
+pub struct Line(pub [u8; 64]);
 
-fn lines<T>(cells: usize) -> Vec<Line> {
-    vec![Line::zeroed(); (cells * size_of::<T>()).div_ceil(size_of::<Line>())]
+/// Makes `lines` hold at least `count` cells, and returns those.
+pub fn room<T: Cell>(lines: &mut Vec<Line>, count: usize) -> &mut [T] {
+    let needed = (count * size_of::<T>()).div_ceil(size_of::<Line>());
+    lines.resize(needed.max(lines.len()), Line::zeroed());
+    &mut bytemuck::cast_slice_mut(lines)[..count]
 }
 
 /// All that the next column needs.
@@ -58,6 +63,10 @@ pub struct State {
     pub base: i32,
     /// H above the present column.
     above: i32,
+    /// The highest cell so far.
+    best: i32,
+    /// The highest cell on the block's borders.
+    highest_border: i32,
 }
 
 /// The best value in a cell, and the number of columns up to the first that holds it.
@@ -85,40 +94,71 @@ impl Slot {
     }
 }
 
+/// What is kept of each column.
+pub enum Keep<'a, T> {
+    Nothing,
+    /// All of it, in [`Striped::column_len`] cells.
+    Columns(&'a mut [T]),
+    /// What leaves its last row.
+    Bottom(&'a mut [Edge]),
+}
+
 pub struct Striped<'a, T> {
     level: Level,
     pub scoring: &'a Scoring,
     pub query: &'a [u8],
     lanes: usize,
     segments: usize,
-    /// For each target code, the striped scores of the query.
-    profile: Vec<Line>,
-    /// Past this score the next column could overflow.
-    ceiling: T,
+    profile: RefCell<Profile<T>>,
+    /// The lowest cell. An unsigned one leaves room under it for what is taken off before a maximum.
+    floor: i32,
+    /// Past this cell the next column could overflow.
+    ceiling: i32,
 }
 
 impl<'a, T: Cell> Striped<'a, T> {
-    /// `None` if the gap costs over a lane's rows do not fit in `T`.
-    pub fn new(level: Level, scoring: &'a Scoring, query: &'a [u8]) -> Option<Self> {
+    /// `None` if the gap costs, or the range of the matrix's `scores`, do not fit in `T`.
+    pub fn new(
+        level: Level,
+        scoring: &'a Scoring,
+        scores: &RangeInclusive<i32>,
+        query: &'a [u8],
+    ) -> Option<Self> {
         fn lanes<S: Simd, T: Cell>(_: S) -> usize {
             T::Native::<S>::LEN
         }
         let lanes = dispatch!(level, simd => lanes::<_, T>(simd));
         let segments = query.len().div_ceil(lanes).max(1);
         let gaps = scoring.gaps;
-        if (segments as i64 + 2) * i64::from(gaps.extend) + i64::from(gaps.open) > T::MAX.into() {
-            return None;
-        }
-        // Rows past the query's end are separators, which score below everything.
-        let mut striped = vec![T::zeroed(); segments * lanes];
-        for (lane, rows) in query.chunks(segments).enumerate() {
-            let cells = striped.chunks_exact_mut(lanes);
-            cells.zip(rows).for_each(|(cells, &code)| cells[lane] = T::of(code.into()));
-        }
-        let mut profile = lines::<T>((usize::from(FINAL_STOP) + 1) * striped.len());
-        dispatch!(level, simd => fill_profile(simd, scoring, &striped, bytemuck::cast_slice_mut(&mut profile)));
-        let ceiling = T::of(T::MAX - scoring.matrix.highest().max(0));
-        Some(Self { level, scoring, query, lanes, segments, profile, ceiling })
+        let deepest = (gaps.first() + gaps.extend).max(-scores.start()).max(1);
+        let (floor, ceiling) = ((deepest + T::MIN).max(0), T::MAX - scores.end().max(&0));
+        let decay = if T::MIN == 0 { 0 } else { segments as i64 * i64::from(gaps.extend) };
+        let profile = RefCell::new(Profile::new(lanes, segments, T::MIN - floor));
+        (floor < ceiling && decay <= T::MAX.into()).then_some(Self {
+            level,
+            scoring,
+            query,
+            lanes,
+            segments,
+            profile,
+            floor,
+            ceiling,
+        })
+    }
+
+    /// Makes the rows stand for residues of a target, and the columns for those of a query.
+    pub fn transposed(mut self) -> Self {
+        self.profile.get_mut().is_transposed = true;
+        self
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.lanes
+    }
+
+    /// How far above their lowest the values of a block may be.
+    pub fn range(&self) -> i32 {
+        self.ceiling - self.floor
     }
 
     /// The cells in a stored column: H before gaps from other lanes, then the gap into each lane.
@@ -129,19 +169,27 @@ impl<'a, T: Cell> Striped<'a, T> {
     /// The state before the first column of `block`. `None` if its borders do not fit in `T`.
     pub fn start(&self, block: &Block) -> Option<State> {
         let values = block.values(self.scoring.gaps);
-        let (base, extend) = (*values.start(), self.scoring.gaps.extend);
-        if values.end().checked_sub(base)?.checked_add(extend)? > self.ceiling.into() {
+        let (base, extend) = (values.start() - self.floor, self.scoring.gaps.extend);
+        let highest_border = values.end().checked_sub(base)?;
+        if highest_border.checked_add(extend)? > self.ceiling {
             return None;
         }
-        let mut lines = lines::<T>(self.column_len() + self.segments * self.lanes);
+        let mut lines = Vec::new();
+        let cells = room(&mut lines, self.column_len() + self.segments * self.lanes);
+        cells.fill(T::of(self.floor));
         if *values.end() > 0 {
-            let (hs, es) = bytemuck::cast_slice_mut(&mut lines).split_at_mut(self.column_len());
+            let (hs, es) = cells.split_at_mut(self.column_len());
             for (row, slot) in self.slots().enumerate() {
-                let edge = block.left.at(row).above(base);
+                let edge = self.in_cells(block.left.at(row), base);
                 (hs[slot.cell], es[slot.cell]) = (T::of(edge.h), T::of(edge.gap + extend));
             }
         }
-        Some(State { lines, base, above: block.corner })
+        Some(State { lines, base, above: block.corner, best: self.floor, highest_border })
+    }
+
+    #[inline]
+    fn in_cells(&self, edge: Edge, base: i32) -> Edge {
+        Edge { h: (edge.h - base).max(self.floor), gap: (edge.gap - base).max(self.floor) }
     }
 
     pub fn column<'s>(&self, state: &'s State) -> &'s [T] {
@@ -155,8 +203,13 @@ impl<'a, T: Cell> Striped<'a, T> {
         self.slot_at((row / segments) as usize, (row % segments) as usize)
     }
 
+    /// The first row of a stored column whose cell holds `value`, which must be the column's highest.
+    pub fn first_row_with(&self, column: &[T], value: T) -> Option<usize> {
+        dispatch!(self.level, simd => first_row_with(simd, &column[..self.segments * self.lanes], value))
+    }
+
     /// The place of each row in turn.
-    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+    fn slots(&self) -> impl Iterator<Item = Slot> {
         let (mut lane, mut segment) = (0, 0);
         self.query.iter().map(move |_| {
             let slot = self.slot_at(lane, segment);
@@ -180,22 +233,30 @@ impl<'a, T: Cell> Striped<'a, T> {
         let gaps = self.scoring.gaps;
         self.slots().map(move |slot| {
             let (h, e): (i32, i32) = (slot.h(column), es[slot.cell].into());
-            Edge { h: state.base + h, gap: state.base + (e - gaps.extend).max(h - gaps.first()).max(0) }
+            Edge {
+                h: state.base + h,
+                gap: state.base + (e - gaps.extend).max(h - gaps.first()).max(self.floor),
+            }
         })
     }
 
     /// Computes a column for each residue of `target`, and returns the best of `ends`, or `None`
-    /// if a value does not fit in `T`. `visit` sees each column, and F below its last lane.
+    /// if a value does not fit in `T`. An end anywhere must beat those in the columns before.
     pub fn advance(
         &self,
         state: &mut State,
         target: &[u8],
         top: Side,
         ends: Ends,
-        mut visit: impl FnMut(&[T], T),
+        mut keep: Keep<T>,
     ) -> Option<End> {
         let (rows, columns, base) = (self.query.len(), target.len(), state.base);
-        let peaks = dispatch!(self.level, simd => advance(simd, self, state, target, top, ends.last_row, &mut visit))?;
+        let watches = ends.last_row;
+        self.profile.borrow_mut().add(self.level, &self.scoring.matrix, self.query, target);
+        let peaks = dispatch!(self.level, simd => match &mut keep {
+            Keep::Columns(_) => advance::<_, T, true>(simd, self, state, target, top, watches, keep),
+            _ => advance::<_, T, false>(simd, self, state, target, top, watches, keep),
+        })?;
         let [anywhere, last_row] = peaks.map(|Peak { score, columns }| match columns {
             0 => End::default(),
             _ => End { rows, columns, score: base + score },
@@ -215,111 +276,125 @@ impl<'a, T: Cell> Striped<'a, T> {
     }
 }
 
-/// Looks up the scores of the `striped` codes, a byte at a time in tables of 16.
 #[simd]
-fn fill_profile<S: Simd, T: Cell>(simd: S, scoring: &Scoring, striped: &[T], profile: &mut [T]) {
-    let (lanes, bits) = (T::Native::<S>::LEN, 8 * size_of::<T>() as u32);
-    for (target, cells) in (0..=FINAL_STOP).zip(profile.chunks_mut(striped.len())) {
-        let scores: [i32; CODES] = std::array::from_fn(|code| scoring.matrix.score(code as u8, target));
-        let mut tables = [T::Native::<S>::splat(simd, T::of(0)); 4];
-        for (number, table) in tables.iter_mut().enumerate() {
-            let bytes: [u8; 16] =
-                std::array::from_fn(|i| (scores[number % 2 * 16 + i] >> (number / 2 * 8)) as u8);
-            *table = T::Native::<S>::from_slice(
-                simd,
-                &bytemuck::cast_slice(&[Line(bytemuck::cast([bytes; 4]))])[..lanes],
-            );
-        }
-        for (codes, cells) in striped.chunks_exact(lanes).zip(cells.chunks_exact_mut(lanes)) {
-            let codes = T::Native::<S>::from_slice(simd, codes);
-            let (is_late, index) = (codes.simd_gt(T::of(15)), (codes & T::of(15)).to_bytes());
-            let [low, high] = [0, 2].map(
-                #[inline(always)]
-                |first| {
-                    let early = tables[first].swizzle_dyn_within_blocks(index);
-                    is_late.select(tables[first + 1].swizzle_dyn_within_blocks(index), early)
-                },
-            );
-            (((high << (bits - 8)) >> (bits - 16)) | (low & T::of(0xff))).store_slice(cells);
+fn first_row_with<S: Simd, T: Cell>(simd: S, cells: &[T], value: T) -> Option<usize> {
+    let (lanes, mut first) = (T::Native::<S>::LEN, usize::MAX);
+    for (segment, vector) in cells.chunks_exact(lanes).enumerate() {
+        let holders = T::Native::<S>::from_slice(simd, vector).simd_eq(value);
+        if holders.any_true() {
+            first =
+                first.min(holders.to_bitmask().trailing_zeros() as usize * (cells.len() / lanes) + segment);
         }
     }
+    (first < usize::MAX).then_some(first)
+}
+
+/// What is left of gaps after a `loss`. Under the floor it may be anything.
+#[inline(always)]
+fn decayed<S: Simd, T: Cell>(gap: T::Native<S>, loss: T::Native<S>) -> T::Native<S> {
+    if T::MIN == 0 { gap.saturating_sub(loss) } else { gap - loss }
 }
 
 /// Returns the peak of all cells, and if it `watches` the last row, the peak of that.
 #[simd]
-fn advance<S: Simd, T: Cell>(
+fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
     simd: S,
     striped: &Striped<T>,
     state: &mut State,
     target: &[u8],
     top: Side,
     watches: bool,
-    visit: &mut impl FnMut(&[T], T),
+    keep: Keep<T>,
 ) -> Option<[Peak; 2]> {
     let lanes = T::Native::<S>::LEN;
     let cells = striped.segments * lanes;
     let gaps = striped.scoring.gaps;
-    let zero = T::Native::<S>::splat(simd, T::of(0));
-    let (open, extend) = (zero + T::of(gaps.first()), zero + T::of(gaps.extend));
+    let floor = T::Native::<S>::splat(simd, T::of(striped.floor));
+    let open = T::Native::<S>::splat(simd, T::of(gaps.first()));
+    let extend = T::Native::<S>::splat(simd, T::of(gaps.extend));
     // What a gap loses on its way down 1, 2, 4... lanes, and down to a lane's last row.
-    let loss = |rows: usize| T::of((rows as i64 * i64::from(gaps.extend)).min(T::MAX.into()) as i32);
-    let across: [T; 5] = std::array::from_fn(|step| loss(striped.segments << step));
-    let within = loss(striped.segments - 1);
-    let profile: &[T] = bytemuck::cast_slice(&striped.profile);
+    let loss = |rows: usize| (rows as i64 * i64::from(gaps.extend)).min(T::MAX.into()) as i32;
+    let across: [i32; 6] = std::array::from_fn(|step| loss(striped.segments << step));
+    let within = T::Native::<S>::splat(simd, T::of(loss(striped.segments - 1)));
+    let over_a_lane = T::Native::<S>::splat(simd, T::of(across[0]));
+    let profile = striped.profile.borrow();
+    let profile = profile.scores();
     let (column, es) = bytemuck::cast_slice_mut(&mut state.lines).split_at_mut(cells + lanes);
+    let (mut stored, bottom) = match keep {
+        Keep::Nothing => Default::default(),
+        Keep::Columns(stored) => (stored, Default::default()),
+        Keep::Bottom(bottom) => (Default::default(), bottom),
+    };
     let base = state.base;
-    let mut corner = (state.above - base).max(0);
-    let mut peak = Peak { score: 0, columns: 0 };
+    let mut corner = (state.above - base).max(striped.floor);
+    let mut peak = Peak { score: state.best, columns: 0 };
     let (last_row, mut last_peak) =
         (striped.slot(striped.query.len().saturating_sub(1)), Peak { score: -1, columns: 0 });
-    let mut best = zero;
+    let mut best = T::Native::<S>::splat(simd, T::of(state.best));
+    let mut gap = T::Native::<S>::from_slice(simd, &column[cells..]);
+    let mut last = T::Native::<S>::from_slice(simd, &column[cells - lanes..cells]);
 
     for (done, &code) in target.iter().enumerate() {
         let (hs, incoming) = column.split_at_mut(cells);
-        let mut gap = T::Native::<S>::from_slice(simd, incoming);
-        let last = T::Native::<S>::from_slice(simd, &hs[cells - lanes..]).max(gap - within);
-        let above = top.at(done).above(base);
-        let mut diagonal = last.shift_elements_right::<1>(T::of(std::mem::replace(&mut corner, above.h)));
-        let (mut f, mut column_best) = (zero, zero);
+        let above = striped.in_cells(top.at(done), base);
+        let before = T::of(std::mem::replace(&mut corner, above.h));
+        let mut diagonal = last.max(decayed::<S, T>(gap, within)).shift_elements_right::<1>(before);
+        let (mut f, mut column_best) = (floor, floor);
         let scores = profile[usize::from(code) * cells..][..cells].chunks_exact(lanes);
+        let copy = stored.split_off_mut(..if KEEPS_COLUMNS { cells + lanes } else { 0 })?;
+        let mut copies = copy.chunks_exact_mut(lanes);
         for ((h_cells, e_cells), scores) in
             hs.chunks_exact_mut(lanes).zip(es.chunks_exact_mut(lanes)).zip(scores)
         {
             let left = T::Native::<S>::from_slice(simd, h_cells).max(gap);
             let e = (T::Native::<S>::from_slice(simd, e_cells) - extend).max(left - open);
-            let h = (diagonal + T::Native::<S>::from_slice(simd, scores)).max(zero).max(e);
+            let h = (diagonal + T::Native::<S>::from_slice(simd, scores)).max(floor).max(e);
+            last = h.max(f);
             e.store_slice(e_cells);
-            h.max(f).store_slice(h_cells);
+            last.store_slice(h_cells);
+            if KEEPS_COLUMNS && let Some(copy) = copies.next() {
+                last.store_slice(copy);
+            }
             column_best = column_best.max(h);
             f = (f - extend).max(h - open);
-            (diagonal, gap) = (left, gap - extend);
-        }
-        f = f.max(zero);
-        gap = f.shift_elements_right::<1>(T::of(above.gap));
-        macro_rules! scan {
-            ($($step:literal)*) => {$(
-                if 1 << $step < lanes {
-                    gap = gap.max(gap.shift_elements_right::<{ 1 << $step }>(T::of(0)) - across[$step]);
-                }
-            )*};
-        }
-        // Between unrelated sequences few gaps outlast a lane, and the next column need not wait.
-        if gap.simd_gt(across[0]).any_true() {
-            scan!(0 1 2 3 4);
-        }
-        gap.store_slice(incoming);
-        visit(column, f.max(gap - across[0])[lanes - 1]);
-        if watches && last_row.h(column) > last_peak.score {
-            last_peak = Peak { score: last_row.h(column), columns: done + 1 };
+            (diagonal, gap) = (left, decayed::<S, T>(gap, extend));
         }
         if column_best.simd_gt(best).any_true() {
             let score = column_best.reduce_max();
-            if score > striped.ceiling {
+            if score.into() > striped.ceiling {
                 return None;
             }
-            (best, peak) = (zero + score, Peak { score: score.into(), columns: done + 1 });
+            best = T::Native::<S>::splat(simd, score);
+            peak = Peak { score: score.into(), columns: done + 1 };
+        }
+        f = f.max(floor);
+        gap = f.shift_elements_right::<1>(T::of(above.gap));
+        // Between unrelated sequences few gaps outlast a lane, and none outlasts many.
+        let highest_gap = (peak.score - gaps.first()).max(state.highest_border) - striped.floor;
+        macro_rules! scan {
+            ($($step:literal)*) => {$(
+                if 1 << $step < lanes && across[$step] < highest_gap {
+                    let upper = gap.shift_elements_right::<{ 1 << $step }>(T::of(0));
+                    let loss = T::Native::<S>::splat(simd, T::of(across[$step]));
+                    gap = gap.max(decayed::<S, T>(upper, loss));
+                }
+            )*};
+        }
+        if T::MIN == 0 || gap.simd_gt(over_a_lane).any_true() {
+            scan!(0 1 2 3 4 5);
+        }
+        gap.store_slice(incoming);
+        if KEEPS_COLUMNS && let Some(copy) = copies.next() {
+            gap.store_slice(copy);
+        }
+        if let Some(edge) = bottom.get_mut(done) {
+            let below = f.max(decayed::<S, T>(gap, over_a_lane))[lanes - 1];
+            *edge = Edge { h: base + last_row.h(column), gap: base + below.into() };
+        }
+        if watches && last_row.h(column) > last_peak.score {
+            last_peak = Peak { score: last_row.h(column), columns: done + 1 };
         }
     }
-    state.above = base + corner;
+    (state.above, state.best) = (base + corner, peak.score);
     Some([peak, last_peak])
 }

@@ -55,7 +55,7 @@ impl Tiled<'_> {
     fn descend(&self, block: &Block, origin: (usize, usize), path: &mut Option<Path>) -> Result<()> {
         if block.query.len().max(block.target.len()) <= self.unit {
             let aligner = Aligner::new(self.level, self.scoring, block.query);
-            return aligner.trace(block, origin, path).ok_or_else(contradiction);
+            return aligner.trace(block, origin, path, None).ok_or_else(contradiction);
         }
         let grid = self.grid(block, true)?;
         let through = |block: &Block, at: (usize, usize), path: &mut Option<Path>| {
@@ -96,17 +96,17 @@ mod tests {
     use crate::engine::testing::{levels, seeded};
 
     proptest! {
-        #![proptest_config(seeded(150))]
+        #![proptest_config(seeded(80))]
 
         #[test]
         fn tiles_do_not_change_the_path(seed: u64, memory in 0..30_000usize) {
-            let case = Case::new(seed, [1, 2], [400, 400]);
+            let case = Case::new(seed, [1, 2], [600, 600]);
             let scoring = &case.scoring;
             for ((query, target), mode) in case.pairs().flat_map(|pair| MODES.map(|mode| (pair, mode))) {
                 let expected = case.alignment(mode, query, target);
                 for level in levels() {
                     let sweep = |block: &Block, tiling, keeps| Ok(Grid::sweep(level, scoring, block, tiling, keeps, &|_| {}));
-                    let tiled = Tiled { level, scoring, unit: 32, memory, sweep: &sweep };
+                    let tiled = Tiled { level, scoring, unit: 64, memory, sweep: &sweep };
                     prop_assert_eq!(&tiled.align(mode, query, target).unwrap(), &expected);
                     prop_assert_eq!(tiled.score(mode, query, target).unwrap(), expected.score);
                 }

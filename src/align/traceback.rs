@@ -5,17 +5,21 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::block::{Block, End, Ends};
-use super::path::{Path, Step};
-use super::striped::{Cell, State, Striped};
+use super::path::Path;
+use super::striped::{Cell, Keep, Line, State, Striped, room};
 
 /// The bytes of columns that a thread keeps at once.
 pub const MEMORY: usize = 24 << 20;
 /// Even the longest query gets this many columns, which keeps the recursion shallow.
 const FEWEST_COLUMNS: usize = 8;
+/// A path whose values fit in a byte is short. Past so many bytes it is faster to store nothing
+/// at first, and then a few columns at a time.
+const CACHED_BYTES: usize = 128 << 10;
+const BYTE_COLUMNS: usize = 64;
 
 thread_local! {
     /// Kept between alignments, since fresh pages cost more than filling them does.
-    static COLUMNS: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
+    static COLUMNS: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Extends `path` back through `block`, which begins after `origin` rows and columns of the matrix
@@ -28,21 +32,50 @@ pub fn trace<T: Cell>(
     path: &mut Option<Path>,
     memory: usize,
 ) -> Option<()> {
-    let capacity = (memory / (striped.column_len() * size_of::<T>())).max(FEWEST_COLUMNS);
-    let (state, columns) = (striped.start(block)?, block.target.len());
+    let column_bytes = striped.column_len() * size_of::<T>();
+    let fitting = (memory / column_bytes).max(FEWEST_COLUMNS);
+    let is_large = block.target.len() * column_bytes > CACHED_BYTES;
+    let most_columns = if size_of::<T>() == 1 && is_large { fitting.min(BYTE_COLUMNS) } else { fitting };
+    let state = striped.start(block)?;
     COLUMNS.with_borrow_mut(|stored| {
-        let (base, end) = (state.base, End { columns, ..End::default() });
-        let mut tracer = Tracer { striped, block, origin, base, capacity, stored, path, end };
-        if columns <= capacity {
-            tracer.end = tracer.store(state, 0..columns, block.ends)?;
-            tracer.trace(0);
-            return Some(());
+        let (base, most_states, end) = (state.base, fitting / 2, End::default());
+        let ends = if path.is_none() { block.ends } else { Ends::default() };
+        let mut tracer =
+            Tracer { striped, block, origin, base, most_columns, most_states, stored, path, end };
+        tracer.cross(state, 0..block.target.len(), ends)
+    })
+}
+
+/// The path of the best local alignment in `matrix`, whose target is `striped`. Stores all columns.
+/// `None` if a value does not fit in `T`.
+pub fn trace_transposed<T: Cell>(striped: &Striped<T>, matrix: &Block) -> Option<Path> {
+    let transposed = Block { query: matrix.target, target: matrix.query, ..*matrix };
+    let (mut state, length) = (striped.start(&transposed)?, striped.column_len());
+    COLUMNS.with_borrow_mut(|stored| {
+        let stored = room(stored, matrix.query.len() * length);
+        let first =
+            striped.advance(&mut state, matrix.query, matrix.top, matrix.ends, Keep::Columns(stored))?;
+        if first.score == 0 {
+            return Some(Path::default());
         }
-        if tracer.path.is_none() {
-            tracer.end =
-                striped.advance(&mut state.clone(), block.target, block.top, block.ends, |_, _| {})?;
-        }
-        tracer.recompute(state, 0..tracer.end.columns)
+        let ends =
+            (1..).zip(stored.chunks_exact(length)).skip(first.columns - 1).filter_map(|(rows, cells)| {
+                let columns = striped.first_row_with(cells, T::of(first.score - state.base))? + 1;
+                Some(End { rows, columns, score: first.score })
+            });
+        let mut path = Path::new(ends.reduce(End::or_better)?);
+        path.follow(
+            striped.scoring,
+            matrix,
+            (0, 0),
+            0,
+            #[inline(always)]
+            |i, j| match i.min(j) {
+                0 => 0,
+                _ => state.base + striped.slot(j - 1).h(&stored[(i - 1) * length..]),
+            },
+        );
+        Some(path)
     })
 }
 
@@ -51,50 +84,53 @@ struct Tracer<'a, T> {
     block: &'a Block<'a>,
     origin: (usize, usize),
     base: i32,
-    /// How many columns, or states, may be kept at once.
-    capacity: usize,
-    stored: &'a mut Vec<u32>,
+    /// What may be kept at once.
+    most_columns: usize,
+    most_states: usize,
+    stored: &'a mut Vec<Line>,
     path: &'a mut Option<Path>,
     end: End,
 }
 
 impl<T: Cell> Tracer<'_, T> {
-    /// Stores the column of `state`, and those of the residues in `columns`.
-    fn store(&mut self, mut state: State, columns: Range<usize>, ends: Ends) -> Option<End> {
-        self.stored.clear();
-        self.stored.extend_from_slice(bytemuck::cast_slice(self.striped.column(&state)));
-        let top = self.block.top.skip(columns.start);
-        self.striped.advance(
-            &mut state,
-            &self.block.target[columns],
-            top,
-            ends,
-            #[inline(always)]
-            |column, _| self.stored.extend_from_slice(bytemuck::cast_slice(column)),
-        )
-    }
-
-    fn recompute(&mut self, mut state: State, columns: Range<usize>) -> Option<()> {
-        if columns.len() <= self.capacity {
-            self.store(state, columns.clone(), Ends::default())?;
+    /// Computes `columns` from the `state` before them, looks for the best of `ends`, and traces back.
+    fn cross(&mut self, mut state: State, columns: Range<usize>, ends: Ends) -> Option<()> {
+        let Self { striped, block, .. } = *self;
+        let end = &mut self.end;
+        let mut advance = |state: &mut State, part: Range<usize>, keep: Keep<T>| {
+            let (ends, top) = (ends.within(true, part.end == columns.end), block.top.skip(part.start));
+            let found = striped.advance(state, &block.target[part.clone()], top, ends, keep)?;
+            if found.score > 0 {
+                *end = end.or_better(End { columns: part.start + found.columns, ..found });
+            }
+            Some(())
+        };
+        if columns.len() <= self.most_columns {
+            let stored = room(self.stored, (columns.len() + 1) * striped.column_len());
+            let (before, stored) = stored.split_at_mut(striped.column_len());
+            before.copy_from_slice(striped.column(&state));
+            advance(&mut state, columns.clone(), Keep::Columns(stored))?;
             self.trace(columns.start);
             return Some(());
         }
-        let stride = columns.len().div_ceil(self.capacity / 2).max(self.capacity);
-        let mut parts = Vec::new();
+        let stride = columns.len().div_ceil(self.most_states).max(self.most_columns);
+        let mut parts = Vec::with_capacity(columns.len().div_ceil(stride));
         for start in columns.clone().step_by(stride) {
-            let part = start..columns.end.min(start + stride);
-            parts.push((state.clone(), part.clone()));
-            if part.end < columns.end {
-                let (target, top) = (&self.block.target[part], self.block.top.skip(start));
-                self.striped.advance(&mut state, target, top, Ends::default(), |_, _| {})?;
+            parts.push((state.clone(), start));
+            // Without ends to look for, the last part is computed only once.
+            if start + stride < columns.end || ends != Ends::default() {
+                advance(&mut state, start..columns.end.min(start + stride), Keep::Nothing)?;
             }
         }
-        while let Some((state, part)) = parts
-            .pop()
-            .filter(|_| self.path.as_ref().is_none_or(|path| path.rest > 0 && path.rows > self.origin.0))
-        {
-            self.recompute(state, part)?;
+        for (state, start) in parts.into_iter().rev() {
+            let reached = match self.path {
+                None => self.end.columns,
+                Some(path) if path.rest > 0 && path.rows > self.origin.0 => path.columns - self.origin.1,
+                Some(_) => break,
+            };
+            if start < reached {
+                self.cross(state, start..reached, Ends::default())?;
+            }
         }
         Some(())
     }
@@ -102,47 +138,27 @@ impl<T: Cell> Tracer<'_, T> {
     /// Extends the path back through the stored columns, which follow the block's `first` ones.
     fn trace(&mut self, first: usize) {
         let Self { striped, block, origin, base, end, .. } = *self;
-        let (matrix, gaps) = (&striped.scoring.matrix, striped.scoring.gaps);
         let stored: &[T] = bytemuck::cast_slice(self.stored);
         let column = |j: usize| &stored[(j - first) * striped.column_len()..];
-        let h = |i: usize, j: usize| match (i, j) {
-            (0, 0) => block.corner,
-            (0, _) => block.top.at(j - 1).h,
-            _ => base + striped.slot(i - 1).h(column(j)),
-        };
-        // Whether the best gap that comes down to a cell has this value. H is never below that gap.
-        let comes_down = |i: usize, j: usize, value: i32| {
-            let mut needed = value;
-            for above in (1..i).rev().map(|i| h(i, j)) {
-                needed += gaps.extend;
-                if above < needed || above == needed + gaps.open {
-                    return above >= needed;
-                }
-            }
-            block.top.at(j - 1).gap == needed
-        };
-        let path = self.path.get_or_insert_with(|| {
-            let is_peak = |slot: super::striped::Slot| base + slot.h(column(end.columns)) == end.score;
-            let peak = (block.ends.anywhere && end.score > 0).then(|| striped.slots().position(is_peak));
-            let rows = peak.flatten().map_or(end.rows, |row| row + 1);
-            Path::new(End { rows: origin.0 + rows, columns: origin.1 + end.columns, score: end.score })
-        });
-        while path.rest > 0 && path.rows > origin.0 && path.columns > origin.1 + first {
-            let (i, j) = (path.rows - origin.0, path.columns - origin.1);
-            if let Some(gap) = path.gap {
-                path.go_back(gap, 1);
-                path.rest += gaps.extend;
-                path.gap.take_if(|_| h(path.rows - origin.0, path.columns - origin.1) == path.rest);
-                continue;
-            }
-            let diagonal = h(i - 1, j - 1);
-            if diagonal + matrix.score(block.query[i - 1], block.target[j - 1]) == path.rest {
-                path.go_back(Step::Pair, 1);
-                path.rest = diagonal;
-            } else {
-                path.gap = Some(if comes_down(i, j, path.rest) { Step::QueryOnly } else { Step::TargetOnly });
-                path.rest += gaps.open;
-            }
+        if self.path.is_none() && end.score > 0 {
+            let peak = || striped.first_row_with(column(end.columns), T::of(end.score - base));
+            let rows = block.ends.anywhere.then(peak).flatten().map_or(end.rows, |row| row + 1);
+            *self.path =
+                Some(Path::new(End { rows: origin.0 + rows, columns: origin.1 + end.columns, ..end }));
+        }
+        if let Some(path) = self.path {
+            path.follow(
+                striped.scoring,
+                block,
+                origin,
+                first,
+                #[inline(always)]
+                |i, j| match (i, j) {
+                    (0, 0) => block.corner,
+                    (0, _) => block.top.at(j - 1).h,
+                    _ => base + striped.slot(i - 1).h(column(j)),
+                },
+            );
         }
     }
 }
@@ -156,23 +172,35 @@ mod tests {
     use crate::align::testing::{Case, MODES};
     use crate::engine::testing::{levels, seeded};
 
+    /// With as little memory as can be.
+    fn traced<T: Cell>(striped: &Option<Striped<T>>, matrix: &Block) -> Option<Path> {
+        let mut path = None;
+        trace(striped.as_ref()?, matrix, (0, 0), &mut path, 0).map(|()| path.unwrap_or_default())
+    }
+
     proptest! {
         #![proptest_config(seeded(200))]
 
         #[test]
         fn the_path_is_the_textbook_one_at_every_width_and_memory(seed: u64) {
-            let case = Case::new(seed, [1, 3], [200, 200]);
+            let case = Case::new(seed, [1, 3], [[200, 200], [60, 600]][seed as usize % 2]);
             for ((query, target), mode) in case.pairs().flat_map(|pair| MODES.map(|mode| (pair, mode))) {
                 let expected = case.alignment(mode, query, target);
                 prop_assert_eq!(mode.check(&case.scoring, &expected, [query.len(), target.len()]), Ok(()));
                 let matrix = mode.matrix(case.scoring.gaps, query, target);
                 for level in levels() {
-                    let (wide, mut path) = (Striped::<i32>::new(level, &case.scoring, query).unwrap(), None);
-                    trace(&wide, &matrix, (0, 0), &mut path, 0).unwrap();
-                    prop_assert_eq!(&path.unwrap().finish(mode, &matrix), &expected);
                     let aligner = Aligner::new(level, &case.scoring, query);
-                    prop_assert_eq!(&aligner.align_in(mode, target), &expected);
-                    prop_assert_eq!(aligner.score_in(mode, target), expected.score);
+                    let paths = [traced(&aligner.bytes, &matrix), traced(&aligner.narrow, &matrix), traced(&aligner.wide, &matrix)];
+                    prop_assert!(paths[2].is_some());
+                    for path in paths.into_iter().flatten() {
+                        prop_assert_eq!(&path.finish(mode, &matrix), &expected);
+                    }
+                    prop_assert_eq!(&aligner.best_alignment(mode, target, None), &expected);
+                    prop_assert_eq!(aligner.best_score(mode, target, None), expected.score);
+                    for guess in [0, 1000].into_iter().filter(|_| mode == MODES[0]) {
+                        prop_assert_eq!(&aligner.realign(target, guess), &expected);
+                        prop_assert_eq!(aligner.rescore(target, guess), expected.score);
+                    }
                 }
             }
             prop_assert!(case.pairs().all(|(q, t)| case.score(q, t) == case.alignment(MODES[0], q, t).score));

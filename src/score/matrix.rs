@@ -147,6 +147,12 @@ impl Matrix {
         (0..CODES).all(|a| (0..a).all(|b| self.scores[a][b] == self.scores[b][a]))
     }
 
+    pub(crate) fn lowest(&self) -> i32 {
+        // Codes that are no residue wrap around to the top.
+        let scores = self.scores.as_flattened().iter().map(|score| score.wrapping_sub(1));
+        scores.min().map_or(0, |lowest| i32::from(lowest) + 1)
+    }
+
     pub(crate) fn highest(&self) -> i32 {
         self.scores.as_flattened().iter().copied().max().map_or(0, i32::from)
     }

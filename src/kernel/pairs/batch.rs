@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{LONGEST_WHOLE, Pair, Task, batch_gpu, cells};
 use crate::align::{Aligner, Mode};
-use crate::engine::{Cost, Kernel, Sample, split_range};
+use crate::engine::{Cost, Kernel, Pass, Sample, split_range};
+use crate::error;
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::hit::Alignment;
 use crate::kernel::smith_waterman::{self, SmithWaterman};
@@ -17,20 +18,40 @@ const SAMPLE: usize = 16;
 /// So many targets of one query can fill a vector.
 const MANY_TARGETS: usize = 32;
 
-pub struct Batch<'a> {
+/// If it does not lead its job, it is a later stage.
+pub struct Batch<'a, const LEADS: bool> {
     task: Task<'a>,
     pairs: Vec<Pair<'a>>,
+    /// The score that is expected of each pair, if any is.
+    scores: Vec<i32>,
     gpu_pairs: usize,
 }
 
-impl<'a> Batch<'a> {
+impl<'a, const LEADS: bool> Batch<'a, LEADS> {
     /// The pairs that [suit](batch_gpu::suits) a GPU must come first.
-    pub fn new(task: Task<'a>, pairs: Vec<Pair<'a>>) -> Self {
-        Self { task, gpu_pairs: pairs.partition_point(|&pair| batch_gpu::suits(task, pair)), pairs }
+    pub fn new(task: Task<'a>, pairs: Vec<Pair<'a>>, scores: Vec<i32>) -> Self {
+        Self { task, gpu_pairs: pairs.partition_point(|&pair| batch_gpu::suits(task, pair)), pairs, scores }
     }
 
-    pub fn inputs(&self) -> impl Iterator<Item = Range<usize>> {
-        [0..self.gpu_pairs, self.gpu_pairs..self.pairs.len()].into_iter().filter(|pairs| !pairs.is_empty())
+    /// Sets the alignments of the `chosen` pairs. `scores` is empty, or has one for each of `pairs`.
+    pub fn run(
+        task: Task<'a>,
+        pass: &Pass,
+        pairs: &[Pair<'a>],
+        scores: &[i32],
+        mut chosen: Vec<usize>,
+        alignments: &mut [Alignment],
+    ) -> error::Result<()> {
+        chosen.sort_by_cached_key(|&i| !batch_gpu::suits(task, pairs[i]));
+        let scores = chosen.iter().filter_map(|&i| scores.get(i).copied()).collect();
+        let batch = Self::new(task, chosen.iter().map(|&i| pairs[i]).collect(), scores);
+        let inputs = [0..batch.gpu_pairs, batch.gpu_pairs..chosen.len()];
+        let outputs = pass.run(&batch, inputs.into_iter().filter(|pairs| !pairs.is_empty()))?;
+        chosen
+            .into_iter()
+            .zip(outputs.into_iter().flatten())
+            .for_each(|(i, alignment)| alignments[i] = alignment);
+        Ok(())
     }
 
     /// Local scores as a search finds them, with a target in each 8-bit lane.
@@ -42,11 +63,11 @@ impl<'a> Batch<'a> {
     }
 }
 
-impl Kernel for Batch<'_> {
+impl<const LEADS: bool> Kernel for Batch<'_, LEADS> {
     type Input = Range<usize>;
     type Output = Vec<Alignment>;
 
-    const LEADS: bool = true;
+    const LEADS: bool = LEADS;
 
     fn name(&self) -> &'static str {
         batch_gpu::NAME
@@ -67,6 +88,7 @@ impl Kernel for Batch<'_> {
     fn cpu(&self, level: Level, input: &Range<usize>) -> Vec<Alignment> {
         let Task { scoring, mode, needs_paths } = self.task;
         let mut alignments = Vec::with_capacity(input.len());
+        let (mut scores, mut last_score) = (self.scores.iter().skip(input.start), None);
         for same_query in self.pairs[input.clone()].chunk_by(|a, b| std::ptr::eq(a[0], b[0])) {
             let is_search = mode == Mode::Local && !needs_paths && same_query.len() >= MANY_TARGETS;
             if is_search && same_query[0][0].len() <= LONGEST_WHOLE {
@@ -75,22 +97,27 @@ impl Kernel for Batch<'_> {
             }
             let mut aligner = None;
             alignments.extend(same_query.iter().map(|&[query, target]| {
-                if query.len() > LONGEST_WHOLE && !target.is_empty() {
+                let known = scores.next().copied();
+                if query.len() > LONGEST_WHOLE && !target.is_empty() && known.is_none() {
                     return self.task.in_tiles_on_cpu(level, [query, target]);
                 }
                 let aligner = aligner.get_or_insert_with(|| Aligner::new(level, scoring, query));
-                if needs_paths {
-                    aligner.align_in(mode, target)
+                // Pairs tend to be like their neighbours.
+                let expected = known.or(last_score);
+                let alignment = if needs_paths {
+                    aligner.best_alignment(mode, target, expected)
                 } else {
-                    Alignment { score: aligner.score_in(mode, target), ..Alignment::default() }
-                }
+                    Alignment { score: aligner.best_score(mode, target, expected), ..Alignment::default() }
+                };
+                last_score = Some(alignment.score);
+                alignment
             }));
         }
         alignments
     }
 
     fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
-        (input.end <= self.gpu_pairs).then(|| vec![batch_gpu::shader(capabilities)])
+        (input.end <= self.gpu_pairs).then(|| vec![batch_gpu::shader(capabilities, self.task.mode)])
     }
 
     /// Finds the paths even where only scores are wanted: they are what the CPU checks.
@@ -111,7 +138,11 @@ impl Kernel for Batch<'_> {
         let picked = sample.pick(pairs.len(), SAMPLE);
         sample.add_checked(pairs.len() - picked.len());
         picked.into_par_iter().try_for_each(|i| {
-            let best = Aligner::new(level, scoring, pairs[i][0]).align_in(mode, pairs[i][1]);
+            let best = Aligner::new(level, scoring, pairs[i][0]).best_alignment(
+                mode,
+                pairs[i][1],
+                Some(output[i].score),
+            );
             let differs =
                 || format!("a path that scores {}, and not the CPU's of {}", output[i].score, best.score);
             (best == output[i]).then_some(()).ok_or_else(differs)

@@ -1,11 +1,13 @@
 //! Launches `shaders/short_pairs.wgsl`.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::{Pair, Task, end_bits, upload_matrix};
+use crate::align::Mode;
 use crate::align::block::End;
 use crate::align::path::{Path, Step};
 use crate::gpu::{Capabilities, Fault, Session, Shader};
@@ -16,12 +18,13 @@ const THREADS: usize = 64;
 const LANES: usize = 16;
 const GROUPS: usize = THREADS / LANES;
 const LANE_ROWS: usize = 8;
-/// A longer sequence would keep a few lanes busy long after the others have finished. This also
-/// keeps their loops under lavapipe's limit.
+/// A longer sequence would keep a few lanes busy long after the others have finished.
 const LONGEST: usize = 4096;
+/// Under lavapipe's limit on the rounds of an invocation's loops.
+const SOFTWARE_ROUNDS: usize = 60_000;
 /// The shader packs a score with 5 more bits.
 const HIGHEST_VALUE: i64 = 1 << 26;
-/// The cells' bits of enough pairs to fill the largest GPUs.
+/// The borders and bits of enough pairs to fill the largest GPUs.
 const SCRATCH_BYTES: u64 = 512 << 20;
 const SCRATCH_ITEM_BYTES: usize = 16;
 const MAX_WORKGROUPS: usize = 65_535;
@@ -46,7 +49,8 @@ struct Job {
     rows: u32,
     columns: u32,
     corner: i32,
-    first_word: u32,
+    query_word: u32,
+    target_word: u32,
     first_scratch: u32,
     first_path: u32,
 }
@@ -58,7 +62,7 @@ impl Job {
 
     fn scratch_items(&self) -> usize {
         let (tiles, steps) = self.tiles_and_steps();
-        2 * steps + tiles * (steps + LANES) * LANES
+        2 * tiles * steps + (steps + LANES) * LANES
     }
 
     fn path_words(&self) -> usize {
@@ -73,8 +77,8 @@ pub fn suits(task: Task, pair: Pair) -> bool {
             < HIGHEST_VALUE
 }
 
-pub fn shader(capabilities: &Capabilities) -> Shader {
-    super::shader(NAME, include_str!("../../../shaders/short_pairs.wgsl"))
+pub fn shader(capabilities: &Capabilities, mode: Mode) -> Shader {
+    super::shader(NAME, include_str!("../../../shaders/short_pairs.wgsl"), mode.ends())
         .with("SUBGROUPS", capabilities.min_subgroup_size as usize >= LANES)
         .with("THREADS", THREADS as u32)
         .with("LANES", LANES as u32)
@@ -83,18 +87,22 @@ pub fn shader(capabilities: &Capabilities) -> Shader {
 
 pub fn align(session: &mut Session, task: Task, pairs: &[Pair]) -> Result<Vec<Alignment>, Fault> {
     let (capabilities, gaps) = (session.capabilities(), task.scoring.gaps);
-    let padded = |pair: &Pair| pair[0].len().next_multiple_of(4) + pair[1].len().next_multiple_of(4);
-    let (mut codes, mut path_words) = (Vec::with_capacity(pairs.iter().map(padded).sum()), 0);
-    let mut job = |&[query, target]: &Pair| {
-        let [rows, columns, first_word, first_path] =
-            [query.len(), target.len(), codes.len() / 4, path_words].map(|n| n as u32);
-        let corner = task.mode.matrix(gaps, query, target).corner;
-        let job = Job { rows, columns, corner, first_word, first_scratch: 0, first_path };
-        path_words += job.path_words();
-        for sequence in [query, target] {
+    let (mut codes, mut places, mut path_words) = (Vec::new(), HashMap::new(), 0);
+    // A sequence that is in many pairs is sent once.
+    let mut word_of = |sequence: &[u8]| {
+        *places.entry(std::ptr::from_ref(sequence)).or_insert_with(|| {
+            let start = codes.len();
             codes.extend_from_slice(sequence);
             codes.resize(codes.len().next_multiple_of(4), 0);
-        }
+            start / 4
+        })
+    };
+    let mut job = |&[query, target]: &Pair| {
+        let [rows, columns, query_word, target_word, first_path] =
+            [query.len(), target.len(), word_of(query), word_of(target), path_words].map(|n| n as u32);
+        let corner = task.mode.matrix(gaps, query, target).corner;
+        let job = Job { rows, columns, corner, query_word, target_word, first_scratch: 0, first_path };
+        path_words += job.path_words();
         job
     };
     let in_order: Vec<_> = pairs.iter().map(&mut job).collect();
@@ -103,6 +111,9 @@ pub fn align(session: &mut Session, task: Task, pairs: &[Pair]) -> Result<Vec<Al
     let mut jobs = in_order.clone();
     jobs.sort_unstable_by_key(|job| Reverse(job.tiles_and_steps()));
     jobs.resize(jobs.len().next_multiple_of(GROUPS), Job::zeroed());
+    if capabilities.software && jobs.chunks(GROUPS).any(|workgroup| rounds(workgroup) > SOFTWARE_ROUNDS) {
+        return Err(Fault::TooLarge);
+    }
     let room = SCRATCH_BYTES.min(capabilities.binding_bytes).min(capabilities.memory_bytes / 2) as usize;
     let (dispatches, items) = share_scratch(&mut jobs, room / SCRATCH_ITEM_BYTES).ok_or(Fault::TooLarge)?;
 
@@ -121,7 +132,7 @@ pub fn align(session: &mut Session, task: Task, pairs: &[Pair]) -> Result<Vec<Al
             leading_extend: leading.extend,
         }])?;
         let bindings = [&params, &matrix, &jobs, &words, &scratch, &paths];
-        session.dispatch(&shader(&capabilities), &bindings, workgroups as u32)?;
+        session.dispatch(&shader(&capabilities, task.mode), &bindings, workgroups as u32)?;
         first_job += (workgroups * GROUPS) as u32;
     }
     let paths: Vec<u32> = session.read(&paths, path_words)?;
@@ -130,6 +141,13 @@ pub fn align(session: &mut Session, task: Task, pairs: &[Pair]) -> Result<Vec<Al
         Some(path.finish(task.mode, &task.mode.matrix(gaps, query, target)))
     });
     alignments.collect::<Option<_>>().ok_or(Fault::Garbled("a path leaves its matrix".into()))
+}
+
+/// The most rounds that the loops of a workgroup's invocations take: two sweeps and a path.
+fn rounds(jobs: &[Job]) -> usize {
+    let sizes = jobs.iter().map(Job::tiles_and_steps);
+    let (tiles, steps) = sizes.fold((0, 0), |most, size| (size.0.max(most.0), size.1.max(most.1)));
+    tiles * (2 * (steps + 2 * LANES) + LANES * LANE_ROWS) + GROUPS * 4 * steps
 }
 
 /// Places the jobs in a scratch buffer of `room` items, which each dispatch uses anew. Returns the
@@ -178,7 +196,8 @@ mod tests {
     #[test]
     fn every_variant_is_portable() {
         for capabilities in all_capabilities().filter(|capabilities| !capabilities.f16) {
-            let shader = shader(&capabilities);
+            assert_portable(&shader(&capabilities, Mode::Global), &capabilities);
+            let shader = shader(&capabilities, Mode::Local);
             assert_portable(&shader, &capabilities);
             assert_same_layout!(
                 &shader,
@@ -186,7 +205,7 @@ mod tests {
             );
             assert_same_layout!(
                 &shader,
-                Job { rows, columns, corner, first_word, first_scratch, first_path }
+                Job { rows, columns, corner, query_word, target_word, first_scratch, first_path }
             );
         }
     }

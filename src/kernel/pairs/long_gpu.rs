@@ -59,12 +59,11 @@ pub fn room_for_tiles(capabilities: &Capabilities) -> usize {
 
 pub fn shader(ends: Ends) -> Shader {
     // A band is wider than a subgroup, and passing values through workgroup memory costs little.
-    super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"))
+    super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"), ends)
         .with("SUBGROUPS", false)
         .with("THREADS", THREADS as u32)
         .with("QUADS", LANE_ROWS as u32 / 4)
         .with("ROUND_STEPS", ROUND_STEPS as u32)
-        .with("LOCAL", ends.anywhere || ends == Ends::default())
 }
 
 /// When each band of rows runs.

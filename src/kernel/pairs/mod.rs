@@ -52,6 +52,14 @@ fn is_long([query, target]: Pair) -> bool {
     query.len().min(target.len()) > LONGEST_WHOLE
 }
 
+/// The best local alignment of each pair, as a later stage of a job that expects certain `scores`.
+pub fn realign(pass: &Pass, scoring: &Scoring, pairs: &[Pair], scores: &[i32]) -> Result<Vec<Alignment>> {
+    let task = Task { scoring, mode: Mode::Local, needs_paths: true };
+    let mut alignments = vec![Alignment::default(); pairs.len()];
+    Batch::<false>::run(task, pass, pairs, scores, (0..pairs.len()).collect(), &mut alignments)?;
+    Ok(alignments)
+}
+
 impl Task<'_> {
     pub fn cost(self, pair: Pair) -> Cost {
         2000 + cells(pair) / if self.needs_paths && !is_long(pair) { 6 } else { 12 }
@@ -60,14 +68,10 @@ impl Task<'_> {
     /// The best alignment of each pair. Their scores must [fit](Mode::fits).
     pub fn run(self, pass: &Pass, pairs: &[Pair]) -> Result<Vec<Alignment>> {
         let are_many = pairs.iter().filter(|&&pair| is_long(pair)).count() >= MANY_LONG_PAIRS;
-        let (alone, mut batched): (Vec<_>, Vec<_>) = (0..pairs.len())
+        let (alone, batched): (Vec<_>, Vec<_>) = (0..pairs.len())
             .partition(|&i| is_long(pairs[i]) && (cells(pairs[i]) >= FILLING_CELLS || !are_many));
-        batched.sort_by_cached_key(|&i| !batch_gpu::suits(self, pairs[i]));
-        let batch = Batch::new(self, batched.iter().map(|&i| pairs[i]).collect());
         let mut alignments = vec![Alignment::default(); pairs.len()];
-        for (&i, alignment) in batched.iter().zip(pass.run(&batch, batch.inputs())?.into_iter().flatten()) {
-            alignments[i] = alignment;
-        }
+        Batch::<true>::run(self, pass, pairs, &[], batched, &mut alignments)?;
         for i in alone {
             alignments[i] = self.run_alone(pass, pairs[i])?;
         }
@@ -112,7 +116,7 @@ impl Task<'_> {
 }
 
 /// The shader `main`, with the recurrence that it drives.
-fn shader(name: &'static str, main: &'static str) -> Shader {
+fn shader(name: &'static str, main: &'static str, ends: Ends) -> Shader {
     let parts = [
         include_str!("../../../shaders/shared/score.wgsl"),
         include_str!("../../../shaders/shared/thread.wgsl"),
@@ -121,7 +125,7 @@ fn shader(name: &'static str, main: &'static str) -> Shader {
         include_str!("../../../shaders/smith_waterman.wgsl"),
         main,
     ];
-    Shader::new(name, &parts).with("F16", false)
+    Shader::new(name, &parts).with("F16", false).with("LOCAL", ends.anywhere || ends == Ends::default())
 }
 
 fn upload_matrix(session: &Session, scoring: &Scoring) -> Result<Buffer, Fault> {

@@ -15,7 +15,7 @@ proptest! {
         let pairs: Vec<Pair> = case.pairs().map(Into::into).collect();
         for mode in MODES {
             let expected: Vec<_> = pairs.iter().map(|[query, target]| case.alignment(mode, query, target)).collect();
-            let batch = Batch::new(Task { scoring: &case.scoring, mode, needs_paths: true }, pairs.clone());
+            let batch = Batch::<true>::new(Task { scoring: &case.scoring, mode, needs_paths: true }, pairs.clone(), Vec::new());
             let all = 0..pairs.len();
             prop_assert_eq!(&batch.cpu(levels()[0], &all), &expected);
             for gpu in gpus().iter().step_by(2) {
@@ -31,7 +31,7 @@ proptest! {
         case.targets.push(Vec::new());
         let pairs: Vec<Pair> = case.pairs().map(Into::into).collect();
         for mode in MODES {
-            let batch = Batch::new(Task { scoring: &case.scoring, mode, needs_paths: false }, pairs.clone());
+            let batch = Batch::<true>::new(Task { scoring: &case.scoring, mode, needs_paths: false }, pairs.clone(), Vec::new());
             for (alignment, [query, target]) in batch.cpu(levels()[1], &(0..pairs.len())).iter().zip(&pairs) {
                 prop_assert_eq!(alignment.score, case.alignment(mode, query, target).score);
             }
@@ -59,7 +59,7 @@ proptest! {
                 Ok(grid)
             };
             let memory = parts * 8 * (query.len() + target.len());
-            let tiled = Tiled { level, scoring, unit: 32, memory, sweep: &sweep };
+            let tiled = Tiled { level, scoring, unit: 64, memory, sweep: &sweep };
             prop_assert_eq!(tiled.align(mode, query, target).unwrap(), case.alignment(mode, query, target));
         }
     }

@@ -164,6 +164,14 @@ impl<'a> Scan<'a> {
         }
     }
 
+    /// Lowers the head start to just above the cut-offs, which must stay as they are from now on.
+    /// It then dies away sooner, but fewer pieces get a bound.
+    pub fn fit_head_start(&mut self) {
+        const MARGIN: i32 = 16;
+        let highest = self.cutoffs.iter().flatten().copied().max().unwrap_or(0);
+        self.model.set_head_start(highest.saturating_add(MARGIN).min(self.model.head_start()));
+    }
+
     /// `cutoff` gives the least score that matters for a query against a target of any of some lengths.
     pub fn set_cutoffs(&mut self, cutoff: impl Fn(usize, RangeInclusive<usize>) -> i32 + Sync) {
         self.cutoffs.par_iter_mut().zip(&self.origins).for_each(|(cutoffs, origin)| {

@@ -54,16 +54,20 @@ impl Model {
         let open = scoring.gaps.open.min(64);
         let dearest_extension = if recurrence == Recurrence::Bound { open.min(32) } else { 32 };
         model.gaps = Gaps { open, extend: scoring.gaps.extend.min(dearest_extension) };
-        for code in 1..=usize::from(HOT) {
-            model.matrix[usize::from(HOT)][code] = i8::MAX.into();
-            model.matrix[code][usize::from(HOT)] = i8::MAX.into();
-        }
+        model.set_head_start(i32::from(i8::MAX) - model.gaps.first());
         model
     }
 
     /// The highest score that [`HOT`] stands in for, even in the middle of a gap.
     pub fn head_start(&self) -> i32 {
-        i32::from(i8::MAX) - self.gaps.first()
+        self.matrix[usize::from(HOT)][usize::from(HOT)] - self.gaps.first()
+    }
+
+    pub fn set_head_start(&mut self, score: i32) {
+        for code in 1..=usize::from(HOT) {
+            self.matrix[usize::from(HOT)][code] = score + self.gaps.first();
+            self.matrix[code][usize::from(HOT)] = score + self.gaps.first();
+        }
     }
 
     /// What the recurrence's best value lacks of a score.

@@ -13,8 +13,9 @@ use crate::align::Aligner;
 use crate::engine::Pass;
 use crate::error::Result;
 use crate::hit::{Alignment, Hit, Significance};
-use crate::kernel::scan::{Candidate, Scan};
+use crate::kernel::scan::{Candidate, Scan, UNBOUNDED};
 use crate::kernel::smith_waterman::{Pair, SmithWaterman};
+use crate::kernel::wavefront::Recurrence;
 use crate::score::{QueryStatistics, Scoring};
 use crate::seq::alphabet::{CODES, STOP};
 
@@ -44,6 +45,23 @@ struct Batch<'a> {
     transposed: Scoring,
     /// The best score of each code against any other, on either side.
     gains: [usize; CODES],
+}
+
+/// Whether the bound saves more than its false candidates cost. In long targets each brings a
+/// window of several times the query's length. With nucleotides nearly all pieces would.
+pub fn suits_bound(job: &Job) -> bool {
+    /// The residues that the bound must scan to make up for a window, for each one expected by chance.
+    const PER_WINDOW: f64 = 25.0;
+    let lengths = (0..job.queries.len()).map(|query| job.queries.length(query) as f64);
+    let usual_query = lengths.map(|length| length * length).sum::<f64>() / job.queries.residues() as f64;
+    let window = (job.usual_length() as f64).min(4096.0 + 6.0 * usual_query);
+    match job.options.comparison {
+        Comparison::Protein | Comparison::TranslatedQueries => true,
+        Comparison::Nucleotide => false,
+        Comparison::TranslatedTargets => {
+            job.targets.database.residues() as f64 > PER_WINDOW * job.options.evalue * window
+        }
+    }
 }
 
 /// Takes the queries in groups. The first is so small that all of its pairs may be candidates,
@@ -89,6 +107,9 @@ fn add_loci<'a>(
     scan.set_cutoffs(|query, lengths| {
         batch.statistics[query].map_or(1, |s| s.cutoff(job.options.evalue, lengths))
     });
+    if job.recurrence == Recurrence::Bound {
+        scan.fit_head_start();
+    }
     let (query_frames, target_frames) = Frames::of(job.options.comparison);
     let mut windows: Vec<Vec<Window>> = records.clone().map(|_| Vec::new()).collect();
     let (mut cursor, mut most_candidates) = (job.targets.cursor(), 0);
@@ -146,10 +167,6 @@ impl<'a> Batch<'a> {
         let (short, long, query_is_long) = self.by_length(query, target);
         let promising =
             candidates.iter().filter(|c| self.evalue(query, target, c.bound) <= self.job.options.evalue);
-        let mut ranges: Vec<_> = promising
-            .map(|c| if query_is_long { c.query_range(long.len()) } else { c.target_range(long.len()) })
-            .collect();
-        ranges.sort_unstable_by_key(|range| range.start);
         // An alignment covers no more of the long sequence than its gains can pay for in gaps.
         let reach = std::cell::LazyCell::new(|| {
             let gains: usize = short.iter().map(|&code| self.gains[usize::from(code)]).sum();
@@ -157,13 +174,21 @@ impl<'a> Batch<'a> {
                 .checked_div(self.job.options.scoring.gaps.extend as usize)
                 .map_or(long.len(), |gap| short.len() + gap)
         });
-        let mut windows: Vec<Window> = Vec::new();
-        for mut range in ranges {
-            if range.len() < long.len() {
-                range = range.start.saturating_sub(*reach)..long.len().min(range.end + *reach);
+        let around = |c: &Candidate| {
+            let piece = if query_is_long { c.query_range(long.len()) } else { c.target_range(long.len()) };
+            if piece.len() == long.len() {
+                return piece;
             }
+            // A piece with a bound stands only for the alignments that end in it.
+            let after = if c.bound == UNBOUNDED { *reach } else { 0 };
+            piece.start.saturating_sub(*reach)..long.len().min(piece.end + after)
+        };
+        let mut ranges: Vec<_> = promising.map(around).collect();
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut windows: Vec<Window> = Vec::new();
+        for range in ranges {
             match windows.last_mut() {
-                Some(last) if range.start <= last.range.end => last.range.end = range.end,
+                Some(last) if range.start <= last.range.end => last.range.end = last.range.end.max(range.end),
                 _ => windows.push(Window { query, target, range, score: 0, evalue: 0.0 }),
             }
         }
@@ -234,7 +259,7 @@ impl<'a> Batch<'a> {
         let aligner = || Aligner::new(self.pass.engine().level(), scoring, short);
         let wanted = windows.par_iter().filter(|window| window.score >= cutoff || is_best(window));
         let loci = wanted.map_init(aligner, |aligner, window| {
-            let loci = aligner.loci(long, window.range.clone(), cutoff);
+            let loci = aligner.loci(long, window.range.clone(), cutoff, window.score);
             let score = loci.iter().map(|locus| locus.score).max().unwrap_or(0);
             let mismatch = || format!("a score of {} where the CPU has {score}", window.score);
             self.pass.confirm(score == window.score, mismatch).map(|()| loci)
@@ -245,9 +270,10 @@ impl<'a> Batch<'a> {
             let (taken, region) = (locus.query.range.clone(), locus.target.range.clone());
             let aligner = Aligner::new(self.pass.engine().level(), swapped, &long[region.clone()]);
             let flanks = [0..taken.start, taken.end..short.len()].into_iter();
-            let flanks = flanks.filter(|flank| aligner.score(&short[flank.clone()]) >= cutoff);
+            let flanks = flanks.map(|flank| (aligner.score(&short[flank.clone()]), flank));
             let mut copies: Vec<_> = flanks
-                .flat_map(|flank| aligner.loci(short, flank, cutoff))
+                .filter(|&(score, _)| score >= cutoff)
+                .flat_map(|(score, flank)| aligner.loci(short, flank, cutoff, score))
                 .map(Alignment::transposed)
                 .collect();
             for range in copies.iter_mut().map(|copy| &mut copy.target.range) {

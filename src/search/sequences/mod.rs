@@ -164,9 +164,7 @@ impl Job<'_> {
             return Ok(self);
         }
         let cells = rows.saturating_mul(targets.residues());
-        // Along a chromosome the bound lets a piece's head start live on, and rejects too little.
-        let has_protein_targets = Frames::of(self.options.comparison).1 == Frames::Protein;
-        if self.options.filter != Filter::None && rows > 0 && has_protein_targets {
+        if self.options.filter != Filter::None && rows > 0 && loci::suits_bound(&self) {
             self.recurrence = Recurrence::suited_to(scoring, self.queries, targets);
         }
         engine.expect(self.recurrence.cost(cells));

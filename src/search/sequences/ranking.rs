@@ -63,7 +63,11 @@ pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Re
         None => rank_by_scans(job, pass, rankings.iter_mut().collect())?,
     }
     pass.engine().timed("checking and aligning hits", || {
-        rankings.par_iter().with_max_len(1).map(|ranking| ranking.hits(pass)).collect()
+        if job.statistics.is_some() && job.options.refines() {
+            return rankings.par_iter().with_max_len(1).map(|ranking| ranking.refined_hits(pass)).collect();
+        }
+        let lists: Vec<_> = rankings.iter().map(|ranking| (ranking.number, &ranking.kept[..])).collect();
+        plain::hits(job, pass, &lists)
     })
 }
 
@@ -239,10 +243,8 @@ impl<'a> Ranking<'a> {
         self.kept.truncate(self.most);
     }
 
-    fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
-        let Some(statistics) = self.statistics.filter(|_| self.job.options.refines()) else {
-            return plain::hits(self.job, pass, self.number, &self.kept);
-        };
+    fn refined_hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
+        let statistics = self.statistics.expect("only searches with statistics are refined");
         pass.engine().count("pairs shortlisted", self.kept.len());
         Refiner::new(self.job, pass.engine().level(), self.number, statistics).hits(pass, &self.kept)
     }
