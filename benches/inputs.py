@@ -118,6 +118,22 @@ def pieces(source: Path, count: int, length: int) -> Iterator[Record]:
     return ((b"p%d" % i, joined[i * stride : i * stride + length]) for i in range(count))
 
 
+def stretches(source: Path, count: int, mutated: bool) -> Iterator[Record]:
+    """Stretches of 100 to 1,000 residues. A `mutated` call gives the same ones with a fifth of the
+    residues drawn again, a hundredth deleted and a hundredth doubled."""
+    residues = np.frombuffer(b"".join(sequence for _, sequence in read(source))[: 8 << 20], np.uint8)
+    random = np.random.RandomState(1)
+    starts = random.randint(0, len(residues) - 1000, count)
+    ends = starts + random.randint(100, 1001, count)
+    if mutated:
+        drawn = np.where(random.randint(0, 5, len(residues)) == 0, random.permutation(residues), residues)
+        copies = random.choice(3, len(residues), p=[0.01, 0.98, 0.01])
+        places = np.cumsum(copies) - copies
+        residues, starts, ends = np.repeat(drawn, copies), places[starts], places[ends]
+    text, ranges = residues.tobytes(), zip(starts.tolist(), ends.tolist(), strict=True)
+    return ((b"s%d" % number, text[start:end]) for number, (start, end) in enumerate(ranges))
+
+
 def content(folder: Path, name: str) -> Iterator[bytes]:
     need = partial(make, folder)
     if name in PACKAGED:
@@ -150,6 +166,8 @@ def content(folder: Path, name: str) -> Iterator[bytes]:
         yield from reads(need(match[2]), int(match[1]) * 1_000_000)
     elif match := re.fullmatch(r"(\d+)x(\d+)-of-(.+)", name):
         yield fasta(pieces(need(match[3]), int(match[1]), int(match[2])))
+    elif match := re.fullmatch(r"(\d+)k-(stretches|mutants)-of-(.+)", name):
+        yield fasta(stretches(need(match[3]), int(match[1]) * 1000, match[2] == "mutants"))
     elif match := re.fullmatch(r"first(\d+)-of-(.+)", name):
         yield fasta(read(need(match[2]))[: int(match[1])])
     elif name.endswith(".gz"):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass
@@ -89,6 +90,14 @@ def align(name: str, mode: str, flags: str = "--columns score,cigar", layout: st
     return Workload(name, f"seqwave align {a} {b} --mode {mode} {flags}", {"parasail_aligner": peer})
 
 
+def paired(name: str, thousands: int, is_large: bool = False) -> Workload:
+    """Related pairs of 100 to 1,000 residues. parasail's command cannot pair records, so its library does."""
+    files = f"@{thousands}k-stretches-of-quarter.fa @{thousands}k-mutants-of-quarter.fa"
+    peer = f"python3 {Path(__file__).resolve().with_name('parasail_pairs.py')} $T {files}"
+    ours = f"seqwave align {files} --paired --columns score,cigar"
+    return Workload(name, ours, {"parasail_aligner": peer}, is_large)
+
+
 def library(example: str, like: Workload) -> Workload:
     """A program in examples/ on the inputs of another workload."""
     return Workload(
@@ -173,6 +182,7 @@ WORKLOADS = [
     align("align: 40,000 pairs, global, SAM", "global", "--format sam"),
     align("align: 40,000 pairs, semi-global, PAF", "semi-global", "--format paf"),
     align("align: 40,000 pairs, global, pairwise view", "global", "", "EMBOSS"),
+    paired("align: 20,000 related pairs, CIGARs", 20),
     library("search", aligned("", "first20-of-queries500.fa", "sample20k.fa")),
     library("domains", hmmsearch("", "pfam28.hmm", "sample20k.fa")),
     library("anchors", mummer("", "-mum", "ecoli-k12.fa", "ecoli-dh1.fa")),
@@ -186,6 +196,8 @@ WORKLOADS = [
         "search --filter words: queries500, x32", f"search @queries500.fa @x32.swx {SCORES} --filter words"
     ),
     large("align: H. pylori pair", "align @hpylori-g27.fa @hpylori-sjm180.fa --columns score"),
+    large("align: H. pylori pair, PAF", "align @hpylori-g27.fa @hpylori-sjm180.fa --format paf"),
+    paired("align: 1 M pairs, CIGARs", 1000, is_large=True),
     blastp("blastp: queries500, sprot", "queries500.fa", "sprot.pdb", is_large=True),
     prefiltered("one", "x32"),
     prefiltered("long19", "x32"),
