@@ -4,6 +4,7 @@
 //! casts between `f32` and `f64` in this module and its users are where HMMER has them.
 
 mod alphabet;
+pub mod elementary;
 mod file;
 mod hits;
 mod profile;

@@ -1,6 +1,7 @@
 //! A model as its file gives it, and as scores for local alignment.
 
-use super::statistics::{Calibration, ln};
+use super::elementary::ln_each;
+use super::statistics::Calibration;
 use super::{Alphabet, SYMBOLS};
 
 /// The score thresholds that a profile's curators can set.
@@ -85,14 +86,14 @@ pub struct Profile {
     pub(crate) alphabet: Alphabet,
     pub(crate) calibration: Calibration,
     pub(crate) nodes: Vec<Node>,
-    /// Log odds in nats, laid out as [`Hmm::emissions`].
+    /// Log odds in nats, by the alphabet's residue and then by state.
     emissions: Vec<f32>,
 }
 
 impl Profile {
     /// Fails with what is wrong with the model.
     pub(crate) fn new(hmm: Hmm) -> Result<Self, &'static str> {
-        let Hmm { mut header, alphabet, calibration, mut emissions, transitions } = hmm;
+        let Hmm { mut header, alphabet, calibration, emissions, mut transitions } = hmm;
         let calibration =
             calibration.ok_or("it has no STATS lines, so E-values are unknown; hmmbuild adds them")?;
         if !calibration.is_sound() {
@@ -100,8 +101,11 @@ impl Profile {
         }
         let frequencies = alphabet.frequencies();
         // Files round to five decimals, and some tools that edit them are less careful.
-        let sums_to_one =
-            |row: &[f32]| row.iter().all(|&p| p >= 0.0) && (row.iter().sum::<f32>() - 1.0).abs() < 0.1;
+        let sums_to_one = |row: &[f32]| {
+            let (is_positive, sum) =
+                row.iter().fold((true, 0.0), |(all, sum), &p| (all & (p >= 0.0), sum + p));
+            is_positive & ((sum - 1.0_f32).abs() < 0.1)
+        };
         let inner = &transitions[1..transitions.len() - 1];
         let is_sound = emissions.chunks(frequencies.len()).all(sums_to_one)
             && transitions[..transitions.len() - 1].iter().all(|t| sums_to_one(&t[..3]))
@@ -110,7 +114,7 @@ impl Profile {
         if !is_sound {
             return Err("some of its probabilities do not add up to 1");
         }
-        let states = emissions.chunks(frequencies.len());
+        let states = emissions.chunks_exact(frequencies.len());
         if header.consensus.is_empty() {
             header.consensus = states.clone().map(|state| consensus_letter(alphabet, state)).collect();
         }
@@ -118,15 +122,18 @@ impl Profile {
             let mean = |column| states.clone().map(|state| state[column]).sum::<f32>() / states.len() as f32;
             header.composition = (0..frequencies.len()).map(mean).collect();
         }
-        for state in emissions.chunks_mut(frequencies.len()) {
-            for (emission, &frequency) in state.iter_mut().zip(frequencies) {
-                *emission = libm::log(f64::from(*emission) / f64::from(frequency)) as f32;
-            }
+        let mut scores = Vec::with_capacity(emissions.len());
+        for (column, &frequency) in frequencies.iter().enumerate() {
+            scores.extend(states.clone().map(|state| state[column]));
+            ln_each(&mut scores[column * states.len()..], frequency);
         }
-        let exits = inner.iter().map(|t| t.map(|p| ln(p.min(1.0)))).chain([[f32::NEG_INFINITY; 7]]);
-        let nodes =
-            entry_scores(&transitions)?.zip(exits).map(|(entry, exits)| Node::new(entry, exits)).collect();
-        Ok(Self { header, alphabet, calibration, nodes, emissions })
+        let entries = entry_scores(&transitions)?;
+        transitions[states.len()] = [0.0; 7];
+        let exits = transitions[1..].as_flattened_mut();
+        exits.iter_mut().for_each(|p| *p = p.min(1.0));
+        ln_each(exits, 1.0);
+        let nodes = entries.into_iter().zip(&transitions[1..]).map(|(entry, &exits)| Node::new(entry, exits));
+        Ok(Self { header, alphabet, calibration, nodes: nodes.collect(), emissions: scores })
     }
 
     /// The NAME line.
@@ -139,32 +146,42 @@ impl Profile {
         self.nodes.len()
     }
 
-    /// The score of a residue code in a match state, both numbered from 0. An ambiguous letter
-    /// gets the expected score of its residues.
+    /// The score of a residue code in a match state, both numbered from 0.
     #[inline]
     pub(crate) fn emission(&self, state: usize, code: usize) -> f32 {
-        let frequencies = self.alphabet.frequencies();
-        let scores = &self.emissions[state * frequencies.len()..];
+        let mut score = [0.0];
+        self.emissions(code, state, &mut score);
+        score[0]
+    }
+
+    /// Fills `scores` with those of a residue code, from state `first` on. An ambiguous letter gets
+    /// the expected score of its residues.
+    #[inline(always)]
+    pub(crate) fn emissions(&self, code: usize, first: usize, scores: &mut [f32]) {
+        let (frequencies, count) = (self.alphabet.frequencies(), scores.len());
+        let row = |column: usize| &self.emissions[column * self.states() + first..][..count];
         match &self.alphabet.meanings()[code][..] {
-            [] => f32::NEG_INFINITY,
-            &[column] => scores[column],
+            [] => scores.fill(f32::NEG_INFINITY),
+            &[column] => scores.copy_from_slice(row(column)),
             columns => {
-                let total = |value: &dyn Fn(usize) -> f32| columns.iter().map(|&c| value(c)).sum::<f32>();
-                total(&|c| scores[c] * frequencies[c]) / total(&|c| frequencies[c])
+                scores.fill(0.0);
+                let mut total = 0.0;
+                for &column in columns {
+                    let frequency = frequencies[column];
+                    scores.iter_mut().zip(row(column)).for_each(|(sum, score)| *sum += score * frequency);
+                    total += frequency;
+                }
+                scores.iter_mut().for_each(|sum| *sum /= total);
             }
         }
     }
 
     /// Every [`Profile::emission`], by code and then by state.
+    #[inline(always)]
     pub(crate) fn emission_table(&self) -> Vec<f32> {
-        let mut table = Vec::with_capacity(SYMBOLS * self.states());
-        for code in 0..SYMBOLS {
-            match self.alphabet.meanings()[code][..] {
-                [column] => {
-                    table.extend(self.emissions[column..].iter().step_by(self.alphabet.residues().len()))
-                }
-                _ => table.extend((0..self.states()).map(|state| self.emission(state, code))),
-            }
+        let mut table = vec![0.0; SYMBOLS * self.states()];
+        for (code, row) in table.chunks_mut(self.states()).enumerate() {
+            self.emissions(code, 0, row);
         }
         table
     }
@@ -179,14 +196,16 @@ fn consensus_letter(alphabet: Alphabet, emissions: &[f32]) -> u8 {
 }
 
 /// A local alignment enters at each match state in proportion to how often global paths use it.
-fn entry_scores(transitions: &[[f32; 7]]) -> Result<impl Iterator<Item = f32>, &'static str> {
+fn entry_scores(transitions: &[[f32; 7]]) -> Result<Vec<f32>, &'static str> {
     let states = transitions.len() - 1;
-    let mut occupancy = vec![transitions[0][1] + transitions[0][0]];
+    let mut occupancy = Vec::with_capacity(states);
+    occupancy.push(transitions[0][1] + transitions[0][0]);
     for (state, t) in transitions[1..states].iter().enumerate() {
         let (used, skipped) = (occupancy[state], 1.0 - f64::from(occupancy[state]));
         occupancy.push((f64::from(used * (t[0] + t[1])) + skipped * f64::from(t[5])).max(0.0) as f32);
     }
     let total: f32 = occupancy.iter().enumerate().map(|(state, used)| used * (states - state) as f32).sum();
-    let scores = occupancy.into_iter().map(move |used| ln(used / total));
-    (total > 0.0 && total.is_finite()).then_some(scores).ok_or("none of its match states can be reached")
+    occupancy.iter_mut().for_each(|used| *used /= total);
+    ln_each(&mut occupancy, 1.0);
+    (total > 0.0 && total.is_finite()).then_some(occupancy).ok_or("none of its match states can be reached")
 }

@@ -13,11 +13,19 @@ pub fn ln(x: f32) -> f32 {
 }
 
 /// A score in nats as a whole number of units, with halves rounded away from zero.
-#[inline]
+#[inline(always)]
 pub fn quantize(nats: f32, units_per_nat: f32) -> i16 {
     let units = nats * units_per_nat;
     // `f32::round` is a library call on x86-64's baseline, which keeps loops from being vectorised.
-    (units + 0.499_999_97_f32.copysign(units)) as i16
+    truncate(units + 0.499_999_97_f32.copysign(units)) as i16
+}
+
+/// The whole part of `x`, within the range of an `i16`. Loops with an `as` cast are not vectorised.
+#[inline(always)]
+pub fn truncate(x: f32) -> i32 {
+    let x = if x > -32_768.0 { x } else { -32_768.0 };
+    // SAFETY: the value is in range, and not NaN.
+    unsafe { if x < 32_767.0 { x } else { 32_767.0 }.to_int_unchecked() }
 }
 
 /// The bit score of `nats` against a null model's score.
@@ -38,8 +46,25 @@ impl Tail {
         f64::from(self.lambda) * (f64::from(bits) - f64::from(self.location))
     }
 
-    pub fn gumbel_p(self, bits: f32) -> f64 {
-        -libm::expm1(-libm::exp(-self.excess(bits)))
+    /// The least score whose P-value is at most `limit`, so that filters need no exponentials.
+    pub fn gumbel_bits(self, limit: f64) -> f32 {
+        self.least_bits(limit, -libm::log1p(-limit))
+    }
+
+    /// The same for an exponential tail.
+    pub fn exponential_bits(self, limit: f64) -> f32 {
+        self.least_bits(limit, limit)
+    }
+
+    /// `mass` is the exponential of minus the border's excess.
+    fn least_bits(self, limit: f64, mass: f64) -> f32 {
+        if limit >= 1.0 {
+            return f32::NEG_INFINITY;
+        }
+        // P-values underflow, so even a limit of 0 can be met.
+        let excess = -libm::log(mass.max(0_f64.next_up()));
+        let border = f64::from(self.location) + excess / f64::from(self.lambda);
+        if f64::from(border as f32) < border { (border as f32).next_up() } else { border as f32 }
     }
 
     pub fn exponential_ln_p(self, bits: f32) -> f64 {
@@ -48,22 +73,6 @@ impl Tail {
 
     pub fn exponential_p(self, bits: f32) -> f64 {
         libm::exp(self.exponential_ln_p(bits))
-    }
-}
-
-/// The least score whose P-value is at most `limit`, so that filters need no exponentials.
-pub fn least_bits(limit: f64, p_value: impl Fn(f32) -> f64) -> f32 {
-    const RANGE: f32 = 65_536.0;
-    if limit >= 1.0 {
-        return f32::NEG_INFINITY;
-    }
-    let (mut fails, mut passes) = (-RANGE, RANGE);
-    loop {
-        let middle = fails.midpoint(passes);
-        if middle <= fails || middle >= passes {
-            return passes;
-        }
-        *if p_value(middle) <= limit { &mut passes } else { &mut fails } = middle;
     }
 }
 
@@ -124,8 +133,11 @@ mod tests {
     fn least_bits_is_the_border() {
         let tail = Tail { location: -9.25, lambda: 0.71 };
         for limit in [0.9, 0.02, 1e-3, 1e-30] {
-            let border = least_bits(limit, |bits| tail.gumbel_p(bits));
-            assert!(tail.gumbel_p(border) <= limit && tail.gumbel_p(border.next_down()) > limit);
+            let (border, gumbel_p) =
+                (tail.gumbel_bits(limit), |bits| -(-(-tail.excess(bits)).exp()).exp_m1());
+            assert!(gumbel_p(border) <= limit && gumbel_p(border.next_down()) > limit);
+            let border = tail.exponential_bits(limit);
+            assert!(tail.exponential_p(border) <= limit && tail.exponential_p(border.next_down()) > limit);
         }
     }
 

@@ -1,12 +1,13 @@
 //! The binary format of `hmmpress` (`.h3m`) and `hmmconvert -b`, as little-endian machines write it.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::borrow::Cow;
+use std::io;
 
 use super::HMMER2;
+use super::source::Source;
 use crate::error::{Error, Result};
 use crate::hmm::statistics::{Calibration, Tail};
 use crate::hmm::{Alphabet, Header, Hmm, MAX_STATES};
-use crate::seq::Input;
 
 /// Each record begins with one of these bytes, which names its format, and then `MAGIC`.
 const FORMATS: [(u8, char); 7] =
@@ -32,30 +33,45 @@ enum Field {
     Mask = 17,
 }
 
-pub fn is_binary(input: &Input) -> bool {
-    FORMATS.iter().any(|&(first, _)| input.starts_with(&[&[first][..], &MAGIC].concat()))
+pub fn magics() -> [[u8; 4]; 7] {
+    FORMATS.map(|(first, _)| [first, MAGIC[0], MAGIC[1], MAGIC[2]])
 }
 
-pub struct Records {
-    bytes: BufReader<Input>,
+/// A model whose probabilities are still the file's bytes.
+pub struct Record<'a> {
+    hmm: Hmm,
+    emissions: Cow<'a, [u8]>,
+    transitions: Cow<'a, [u8]>,
+}
+
+impl Record<'_> {
+    pub fn model(self) -> Hmm {
+        let transitions = bytemuck::cast_vec(floats(&self.transitions));
+        Hmm { emissions: floats(&self.emissions), transitions, ..self.hmm }
+    }
+}
+
+fn floats(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
+}
+
+pub struct Records<'a> {
+    file: &'a str,
+    source: Source<'a>,
     count: usize,
 }
 
-impl Iterator for Records {
-    type Item = Result<Hmm>;
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>>;
 
-    fn next(&mut self) -> Option<Result<Hmm>> {
+    fn next(&mut self) -> Option<Self::Item> {
         self.count += 1;
-        let record = match self.bytes.fill_buf() {
+        let record = match self.source.peek(1) {
             Ok([]) => return None,
             Ok(_) => self.record(),
             Err(cause) => Err(cause),
         };
-        Some(record.map_err(|cause| {
-            let is_short = cause.kind() == io::ErrorKind::UnexpectedEof;
-            let problem = if is_short { "the file is cut short".into() } else { cause.to_string() };
-            Error::input(self.bytes.get_ref().name(), format!("profile {}: {problem}", self.count))
-        }))
+        Some(record.map_err(|cause| Error::input(self.file, format!("profile {}: {cause}", self.count))))
     }
 }
 
@@ -63,12 +79,12 @@ fn require(holds: bool, problem: impl ToString) -> io::Result<()> {
     if holds { Ok(()) } else { Err(io::Error::other(problem.to_string())) }
 }
 
-impl Records {
-    pub fn new(input: Input) -> Self {
-        Self { bytes: BufReader::with_capacity(1 << 18, input), count: 0 }
+impl<'a> Records<'a> {
+    pub fn new(file: &'a str, source: Source<'a>) -> Self {
+        Self { file, source, count: 0 }
     }
 
-    fn record(&mut self) -> io::Result<Hmm> {
+    fn record(&mut self) -> io::Result<Record<'a>> {
         let [first, magic @ ..] = self.word()?.to_le_bytes();
         let format = FORMATS.iter().find(|format| format.0 == first && magic == MAGIC).map_or('?', |f| f.1);
         require(format != '?', "this is not the start of a profile; is the file damaged?")?;
@@ -84,9 +100,9 @@ impl Records {
             _ => return Err(io::Error::other("its alphabet is not amino, DNA or RNA")),
         };
         let columns = alphabet.residues().len();
-        let emissions = self.floats(states * columns)?;
-        let _insert_emissions = self.floats((states + 1) * columns)?;
-        let transitions = self.floats((states + 1) * 7)?.as_chunks().0.to_vec();
+        let emissions = self.source.take(4 * states * columns)?;
+        let _insert_emissions = self.source.take(4 * (states + 1) * columns)?;
+        let transitions = self.source.take(4 * (states + 1) * 7)?;
 
         let mut header = Header { name: self.string(true)?, ..Header::default() };
         require(!header.name.is_empty(), "it has no name")?;
@@ -98,9 +114,9 @@ impl Records {
         header.structure = self.letters(has(Field::Structure), states)?;
         self.letters(has(Field::Accessibility), states)?;
         let _command_log = self.string(true)?;
-        let _sequence_counts_and_longest_hit = self.take(if format == 'b' { 8 } else { 12 })?;
+        let _sequence_counts_and_longest_hit = self.source.take(if format == 'b' { 8 } else { 12 })?;
         let _date = self.string(true)?;
-        let _map_and_checksum = self.take(if has(Field::Map) { 4 * (states + 2) } else { 4 })?;
+        let _map_and_checksum = self.source.take(if has(Field::Map) { 4 * (states + 2) } else { 4 })?;
 
         let (tails, cutoffs) = (self.floats(6)?, self.floats(6)?);
         let [msv, viterbi, forward] = [0, 2, 4].map(|at| Tail { location: tails[at], lambda: tails[at + 1] });
@@ -108,34 +124,29 @@ impl Records {
         header.cutoffs = [(Field::Gathering, 0), (Field::Trusted, 2), (Field::Noise, 4)]
             .map(|(field, at)| has(field).then_some([cutoffs[at], cutoffs[at + 1]]));
         header.composition = self.floats(if has(Field::Composition) { columns } else { 0 })?;
-        Ok(Hmm { header, alphabet, calibration, emissions, transitions })
-    }
-
-    fn take(&mut self, count: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; count];
-        self.bytes.read_exact(&mut bytes).map(|()| bytes)
+        let hmm = Hmm { header, alphabet, calibration, emissions: Vec::new(), transitions: Vec::new() };
+        Ok(Record { hmm, emissions, transitions })
     }
 
     fn word(&mut self) -> io::Result<u32> {
-        let mut bytes = [0; 4];
-        self.bytes.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes))
+        Ok(u32::from_le_bytes(self.source.take(4)?.as_chunks().0[0]))
     }
 
     fn floats(&mut self, count: usize) -> io::Result<Vec<f32>> {
-        Ok(self.take(4 * count)?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+        Ok(floats(&self.source.take(4 * count)?))
     }
 
     /// A length, and that many bytes of which the last is NUL.
     fn string(&mut self, is_present: bool) -> io::Result<Vec<u8>> {
         let length = if is_present { self.word()? as usize } else { 0 };
         require(length <= MAX_STRING_BYTES, "it claims a line of more than 16 MiB; is the file damaged?")?;
-        let mut bytes = self.take(length)?;
+        let mut bytes = self.source.take(length)?.into_owned();
         require(bytes.pop().is_none_or(|last| last == 0), "a line does not end; is the file damaged?")?;
         Ok(bytes)
     }
 
     /// A letter for each state, between a space and a NUL.
     fn letters(&mut self, is_present: bool, states: usize) -> io::Result<Vec<u8>> {
-        Ok(if is_present { self.take(states + 2)?[1..=states].to_vec() } else { Vec::new() })
+        Ok(if is_present { self.source.take(states + 2)?[1..=states].to_vec() } else { Vec::new() })
     }
 }

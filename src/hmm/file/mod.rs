@@ -1,16 +1,20 @@
 //! Reads HMMER 3 profile files on all cores.
 
 mod binary;
+mod source;
 mod text;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::{Alphabet, Hmm, Profile};
 use crate::error::{Error, Result};
 use crate::seq::Input;
+use source::Source;
 
 /// The profiles of one file, in its order. They all have the same alphabet.
 pub struct Profiles {
@@ -22,12 +26,18 @@ impl Profiles {
     /// Opens text (formats 3/b to 3/f) or binary profiles, plain or compressed. `-` is standard
     /// input. Like HMMER, this reads `PATH.h3m` instead where `hmmpress` has made one.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(Input::open(&Self::source(path.as_ref()))?)
+        let path = Self::source(path.as_ref());
+        let input = Input::open(&path)?;
+        // SAFETY: the map lives only while the file is being read.
+        let map = || unsafe { Mmap::map(&File::open(&path).ok()?).ok() };
+        let map = (path.is_file() && path != Path::new("-")).then(map).flatten();
+        let is_plain = |map: &Mmap| map.starts_with(b"HMMER3/") || is_binary(|magic| map.starts_with(magic));
+        Self::read(input, map.filter(is_plain))
     }
 
     /// Reads profiles from memory. Errors call them `name`.
     pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Self::read(Input::new(name, std::io::Cursor::new(bytes.into()))?)
+        Self::read(Input::new(name, std::io::Cursor::new(bytes.into()))?, None)
     }
 
     pub(crate) fn from_profiles(name: &str, profiles: Vec<Profile>) -> Self {
@@ -41,19 +51,21 @@ impl Profiles {
         Some(PathBuf::from(pressed)).filter(|pressed| pressed.is_file()).unwrap_or_else(|| path.to_owned())
     }
 
-    fn read(input: Input) -> Result<Self> {
+    /// `map` has the same bytes as `input`.
+    fn read(input: Input, map: Option<Mmap>) -> Result<Self> {
         let file = input.name().to_owned();
         let configure = |hmm: Hmm| {
             let name = hmm.header.name.clone();
             Profile::new(hmm)
                 .map_err(|problem| Error::input(&file, format!("profile {}: {problem}", quote(&name))))
         };
-        let profiles = if binary::is_binary(&input) {
-            in_parallel(binary::Records::new(input), |hmm| Ok(vec![configure(hmm)?]))?
+        let mapped = map.as_ref().map(Source::mapped);
+        let profiles = if is_binary(|magic| input.starts_with(magic)) {
+            let records = binary::Records::new(&file, mapped.unwrap_or_else(|| Source::stream(input)));
+            in_parallel(records, |record| Ok(vec![configure(record.model())?]))?
         } else {
-            in_parallel(text::Blocks::new(input), |block| {
-                block.models(&file).map(|hmm| configure(hmm?)).collect()
-            })?
+            let blocks = text::Blocks::new(&file, mapped.unwrap_or_else(|| Source::stream(input.text())));
+            in_parallel(blocks, |block| block.models(&file).map(|hmm| configure(hmm?)).collect())?
         };
         if let Some(odd) = profiles.iter().find(|profile| profile.alphabet != profiles[0].alphabet) {
             let problem = format!("profile {} has another alphabet than the first", quote(odd.name()));
@@ -80,6 +92,10 @@ impl Profiles {
     pub(crate) fn alphabet(&self) -> Option<Alphabet> {
         self.profiles.first().map(|profile| profile.alphabet)
     }
+}
+
+fn is_binary(starts_with: impl Fn(&[u8]) -> bool) -> bool {
+    binary::magics().iter().any(|magic| starts_with(magic))
 }
 
 /// Converts the parts of a file as they are read. The error is the first in the file.
@@ -115,8 +131,22 @@ mod tests {
     const TEXT: &[u8] = include_bytes!("../../../examples/data/domains.hmm");
     const BINARY: &[u8] = include_bytes!("../../../examples/data/domains.h3m");
 
-    fn read(bytes: &[u8]) -> Result<Vec<Profile>> {
-        Profiles::from_bytes("test", bytes).map(|file| file.profiles)
+    /// A file is mapped and other bytes are streamed, with the same result.
+    fn read(bytes: &[u8]) -> Result<Vec<Profile>, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        let [mapped, streamed] =
+            [Profiles::open(&file), Profiles::from_bytes(file.path().to_str().unwrap(), bytes)]
+                .map(|read| read.map(|file| file.profiles).map_err(|error| error.to_string()));
+        assert!(format!("{mapped:?}") == format!("{streamed:?}"));
+        mapped
+    }
+
+    #[test]
+    fn an_error_far_into_a_file_names_its_line() {
+        let text = [&TEXT.repeat(20)[..], b"oops\n"].concat();
+        let (error, lines) = (read(&text).unwrap_err(), memchr::memchr_iter(b'\n', &text).count());
+        assert!(error.contains(&format!("line {lines}: expected a profile")), "{error}");
     }
 
     #[test]

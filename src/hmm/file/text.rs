@@ -1,15 +1,17 @@
 //! HMMER's text formats 3/b to 3/f.
 
-use std::io::Read;
+use std::borrow::Cow;
 
+use super::source::Source;
 use super::{HMMER2, quote};
 use crate::error::{Error, Result};
+use crate::hmm::elementary::exp_each;
 use crate::hmm::statistics::{Calibration, Tail};
 use crate::hmm::{Alphabet, Header, Hmm, MAX_STATES};
-use crate::seq::Input;
 
-/// Small enough to be parsed while it is still in the reading core's cache.
+/// A block has at least this much text. Its end is looked for in steps.
 const BLOCK_BYTES: usize = 512 << 10;
+const STEP_BYTES: usize = 64 << 10;
 /// Twice what HMMER writes for a profile of `MAX_STATES`.
 const MAX_PROFILE_BYTES: usize = 96 << 20;
 const CUT_SHORT: &str = "the file ends inside this profile; is it cut short?";
@@ -18,17 +20,18 @@ const CUT_SHORT: &str = "the file ends inside this profile; is it cut short?";
 type Parsed<T> = Result<T, String>;
 
 /// The text of some whole profiles.
-pub struct Block {
-    first_line: usize,
-    text: Vec<u8>,
+pub struct Block<'a> {
+    /// What comes before: lines that were counted, and text whose lines only an error needs.
+    lines_before: usize,
+    text_before: &'a [u8],
+    text: Cow<'a, [u8]>,
 }
 
 /// Cuts a file after `//` lines.
-pub struct Blocks {
-    file: String,
-    reader: Box<dyn Read + Send>,
-    rest: Vec<u8>,
-    line: usize,
+pub struct Blocks<'a> {
+    file: &'a str,
+    source: Source<'a>,
+    counted_lines: usize,
     ended: bool,
 }
 
@@ -37,48 +40,49 @@ fn count_lines(text: &[u8]) -> usize {
     Some(count(b'\n')).filter(|&lines| lines > 0).unwrap_or_else(|| count(b'\r'))
 }
 
-impl Blocks {
-    pub fn new(input: Input) -> Self {
-        let file = input.name().to_owned();
-        Self { file, reader: Box::new(input.text()), rest: Vec::new(), line: 1, ended: false }
+impl<'a> Blocks<'a> {
+    pub fn new(file: &'a str, source: Source<'a>) -> Self {
+        Self { file, source, counted_lines: 0, ended: false }
     }
 
-    /// Reads on to the end of a profile. Text that is not a profile is left for the parser to name.
-    fn read_block(&mut self) -> std::io::Result<Block> {
-        let mut text = std::mem::take(&mut self.rest);
-        while !self.ended {
-            let old = text.len();
-            text.reserve(BLOCK_BYTES);
-            let count = self.reader.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut text)?;
-            let mut slashes = memchr::memmem::rfind_iter(&text[old..], b"//").map(|at| old + at);
-            if let Some(at) = slashes.find(|&at| matches!(text[..at].last(), Some(b'\n' | b'\r'))) {
-                self.rest = text.split_off(at + 2);
-                break;
+    /// The bytes up to the end of a profile. Text that is not a profile is left for the parser to name.
+    fn block_length(&mut self) -> std::io::Result<Option<usize>> {
+        let first_line = Lines::new(self.source.peek(STEP_BYTES)?).next();
+        let is_foreign = first_line.is_some_and(|line| !b"HMMER3".starts_with(&line[..line.len().min(6)]));
+        for searched in (BLOCK_BYTES..MAX_PROFILE_BYTES).step_by(STEP_BYTES) {
+            let text = self.source.peek(searched + STEP_BYTES + 1)?;
+            let slashes = memchr::memmem::find_iter(text.get(searched..).unwrap_or_default(), b"//");
+            let end = slashes.map(|at| searched + at).find(|&at| matches!(text[at - 1], b'\n' | b'\r'));
+            self.ended = end.is_none() && (is_foreign || text.len() <= searched + STEP_BYTES);
+            if end.is_some() || self.ended {
+                return Ok(Some(end.map_or(text.len(), |at| at + 2)));
             }
-            let is_foreign =
-                old == 0 && Lines::new(&text).next().is_some_and(|line| !line.starts_with(b"HMMER3"));
-            self.ended = count < BLOCK_BYTES || text.len() > MAX_PROFILE_BYTES || is_foreign;
         }
-        let first_line = self.line;
-        self.line += count_lines(&text);
-        if text.len() > MAX_PROFILE_BYTES {
-            return Err(std::io::Error::other(format!(
-                "line {first_line}: no // line follows within 96 MiB"
-            )));
-        }
-        Ok(Block { first_line, text })
+        Ok(None)
+    }
+
+    fn block(&mut self) -> std::io::Result<Block<'a>> {
+        let (lines_before, history) = (self.counted_lines, self.source.history());
+        let text_before = history.unwrap_or_default();
+        let length = self.block_length()?.ok_or_else(|| {
+            let line = 1 + lines_before + count_lines(text_before);
+            std::io::Error::other(format!("line {line}: no // line follows within 96 MiB"))
+        })?;
+        let text = self.source.take(length)?;
+        self.counted_lines += if history.is_none() { count_lines(&text) } else { 0 };
+        Ok(Block { lines_before, text_before, text })
     }
 }
 
-impl Iterator for Blocks {
-    type Item = Result<Block>;
+impl<'a> Iterator for Blocks<'a> {
+    type Item = Result<Block<'a>>;
 
-    fn next(&mut self) -> Option<Result<Block>> {
-        (!self.ended).then(|| self.read_block().map_err(|cause| Error::io(&self.file, cause)))
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.ended).then(|| self.block().map_err(|cause| Error::io(self.file, cause)))
     }
 }
 
-impl Block {
+impl Block<'_> {
     pub fn models(&self, file: &str) -> impl Iterator<Item = Result<Hmm>> {
         let mut lines = Lines::new(&self.text);
         std::iter::from_fn(move || {
@@ -86,7 +90,8 @@ impl Block {
             let mut parser = Parser { lines: &mut lines, header: Header::default() };
             Some(parser.model(first).map_err(|problem| {
                 let name = parser.header.name;
-                let line = self.first_line + count_lines(&self.text[..parser.lines.start]);
+                let before = [self.text_before, &self.text[..parser.lines.start]];
+                let line = 1 + self.lines_before + before.map(count_lines).iter().sum::<usize>();
                 let profile =
                     if name.is_empty() { String::new() } else { format!(", profile {}", quote(&name)) };
                 Error::input(file, format!("line {line}{profile}: {problem}"))
@@ -127,6 +132,20 @@ impl<'a> Iterator for Lines<'a> {
     }
 }
 
+/// A digit and five decimals, as nearly every number has. All its bytes are worked on at once.
+#[inline]
+fn usual_number(word: &[u8; 7]) -> Option<f32> {
+    let [a, b, c, d, e, f, g] = *word;
+    let digits = u64::from_le_bytes([a, b, c, d, e, f, g, 0]) ^ u64::from_le_bytes(*b"0.00000\0");
+    // Only a digit over 9, or something else for the point, sets the top bit of its byte.
+    let is_usual = (digits | (digits + 0x0076_7676_7676_7f76)) & 0x0080_8080_8080_8080 == 0;
+    let digits = (digits & 0xff) << 16 | (digits & !0xff) << 8;
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_ffff_0000_ffff;
+    // The quotient of two exact numbers is correctly rounded.
+    is_usual.then(|| (fours as i32 * 10_000 + (fours >> 32) as i32) as f32 / 1e5)
+}
+
 /// What is left of a line.
 struct Fields<'a>(&'a [u8]);
 
@@ -147,31 +166,23 @@ impl<'a> Fields<'a> {
             .ok_or_else(|| format!("'{}' is not a number", quote(word)))
     }
 
-    /// A probability, written as its negative logarithm or as `*` for 0.
+    /// Fills `row` with the logarithms of probabilities, which are written negated, or as `*` for 0.
     #[inline]
-    fn probability(&mut self) -> Parsed<f32> {
-        let nats = match self.0.trim_ascii_start() {
-            // The form of nearly every field. The quotient of two exact numbers is correctly rounded.
-            [units @ b'0'..=b'9', b'.', rest @ ..]
-                if rest.len() > 5 && rest[5] == b' ' && rest[..5].iter().all(u8::is_ascii_digit) =>
+    fn logarithms(&mut self, row: &mut [f32]) -> Parsed<()> {
+        for nats in row {
+            self.0 = self.0.strip_prefix(b"  ").unwrap_or(self.0).trim_ascii_start();
+            *nats = -if let Some((word, rest @ ([] | [b' ', ..]))) = self.0.split_first_chunk()
+                && let Some(number) = usual_number(word)
             {
-                self.0 = &rest[6..];
-                let digits =
-                    rest[..5].iter().fold(u32::from(units - b'0'), |n, d| 10 * n + u32::from(d - b'0'));
-                f64::from(digits) / 1e5
-            }
-            [b'*', ..] => self.word().map(|_| f64::INFINITY)?,
-            _ => self.number()?,
-        };
-        Ok(libm::exp((-nats as f32).into()) as f32)
-    }
-
-    fn transitions(mut self) -> Parsed<[f32; 7]> {
-        let mut transitions = [0.0; 7];
-        for transition in &mut transitions {
-            *transition = self.probability()?;
+                self.0 = rest;
+                number
+            } else if self.0.starts_with(b"*") {
+                self.word().map(|_| f32::INFINITY)?
+            } else {
+                self.number()? as f32
+            };
         }
-        Ok(transitions)
+        Ok(())
     }
 
     fn yes_or_no(mut self) -> Parsed<bool> {
@@ -231,28 +242,32 @@ impl<'text> Parser<'_, 'text> {
         let _transition_names = self.line()?;
         let mut fields = self.line()?;
         if fields.word()? == b"COMPO" {
-            self.header.composition = (0..columns).map(|_| fields.probability()).collect::<Parsed<_>>()?;
+            self.header.composition = vec![0.0; columns];
+            fields.logarithms(&mut self.header.composition)?;
             let _insert_emissions = self.line()?;
         }
-        let mut emissions = Vec::with_capacity(states * columns);
-        let mut transitions = Vec::with_capacity(states + 1);
-        transitions.push(self.line()?.transitions()?);
-        for state in 1..=states {
+        let (mut emissions, mut transitions) = (vec![0.0; states * columns], vec![[0.0; 7]; states + 1]);
+        self.line()?.logarithms(&mut transitions[0])?;
+        for (state, row) in (1..).zip(emissions.chunks_mut(columns)) {
             let mut fields = self.line()?;
-            if !fields.number().is_ok_and(|number| number == state as f64) {
+            let digit = |number: usize, digit: &u8| {
+                number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)? as usize)
+            };
+            if fields.word()?.iter().try_fold(0, digit) != Some(state) {
                 return Err(format!("expected state {state} of {states}"));
             }
-            for _ in 0..columns {
-                emissions.push(fields.probability()?);
-            }
+            fields.logarithms(row)?;
             self.annotation(fields, format, &layout)?;
             // HMMER scores every insert as the background.
             let _insert_emissions = self.line()?;
-            transitions.push(self.line()?.transitions()?);
+            self.line()?.logarithms(&mut transitions[state])?;
         }
         if self.line()?.word()? != b"//" {
             return Err(format!("expected // after state {states}"));
         }
+        [&mut self.header.composition[..], &mut emissions[..], transitions.as_flattened_mut()]
+            .into_iter()
+            .for_each(exp_each);
         let calibration = match layout.tails {
             [Some(msv), Some(viterbi), Some(forward)] => Some(Calibration { msv, viterbi, forward }),
             _ => None,
@@ -321,6 +336,28 @@ impl<'text> Parser<'_, 'text> {
                 }
                 _ => {}
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn usual_numbers_are_read_as_any_other() {
+        for digits in (0..1_000_000).step_by(7) {
+            let word = format!("{}.{:05}", digits / 100_000, digits % 100_000);
+            let number = usual_number(word.as_bytes().try_into().unwrap());
+            assert_eq!(number, Some(word.parse::<f64>().unwrap() as f32));
+        }
+        for (at, byte) in (0..7).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte))) {
+            let mut word = *b"9.99999";
+            word[at] = byte;
+            assert_eq!(
+                usual_number(&word).is_some(),
+                if at == 1 { byte == b'.' } else { byte.is_ascii_digit() }
+            );
         }
     }
 }

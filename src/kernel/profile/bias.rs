@@ -5,12 +5,13 @@
 //! every comparison, and HMMER's own arithmetic is repeated for the rest.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8};
+use fearless_simd::{Level, dispatch, f32x16, u8x64, u32x16};
 use fearless_simd_macros::simd;
 
 use super::Model;
+use super::lanes::Floats;
 use crate::hmm::statistics::{LengthScores, bits, ln, null_stay};
-use crate::seq::alphabet::CODES;
+use crate::seq::alphabet::{CODES, SEPARATOR};
 
 /// The most nats by which this null model can score under the plain one: a path that stays in
 /// the background state pays about one.
@@ -18,7 +19,7 @@ pub const GREATEST_DROP: f32 = 1.1;
 const START: [f32; 2] = [0.999, 0.001];
 
 /// The biased state's emission odds for each code. The background state's are all 1.
-pub struct Odds([f32; CODES], [f64; CODES]);
+pub struct Odds([f32; CODES]);
 
 impl Odds {
     fn new(model: &Model) -> Self {
@@ -28,7 +29,7 @@ impl Odds {
             let total = |values: &[f32]| columns.iter().map(|&column| values[column]).sum::<f32>();
             *odds = total(composition) / total(alphabet.frequencies());
         }
-        Self(odds, odds.map(f64::from))
+        Self(odds)
     }
 
     fn of<'a>(model: &'a Model) -> &'a Self {
@@ -54,13 +55,18 @@ impl Null {
         Self { estimate: LengthScores::of(length).null, error: 0.0 }
     }
 
-    /// `sequence` is not empty.
-    pub fn biased(level: Level, model: &Model, sequence: &[u8]) -> Self {
-        let transitions = transitions(model, sequence.len()).map(|row| row.map(f64::from));
-        let nats = dispatch!(level, simd => estimate(simd, &Odds::of(model).1, transitions, sequence)) as f32;
-        // Each of HMMER's steps rounds a few products, and a running sum that stays under this size.
-        let error = 1e-4 + sequence.len() as f32 * (nats.abs() + 16.0) * f32::EPSILON / 2.0;
-        Self { estimate: nats + LengthScores::of(sequence.len()).null, error }
+    /// One for each sequence. None of them is empty.
+    pub fn biased(level: Level, model: &Model, sequences: &[&[u8]]) -> Vec<Self> {
+        let null = |(nats, sequence): (f32, &&[u8])| {
+            // Each step here and in HMMER rounds a few products, and HMMER's also a running sum.
+            let error = 1e-4 + sequence.len() as f32 * (nats.abs() + 20.0) * f32::EPSILON / 2.0;
+            Self { estimate: nats + LengthScores::of(sequence.len()).null, error }
+        };
+        dispatch!(level, simd => estimates(simd, model, sequences))
+            .into_iter()
+            .zip(sequences)
+            .map(null)
+            .collect()
     }
 
     /// [`Null::is_exceeded`] for choices that change no result.
@@ -92,45 +98,97 @@ fn exact(model: &Model, sequence: &[u8]) -> f32 {
     nats + ln(last) + sequence.len() as f32 * ln(stay) + ln(1.0 - stay)
 }
 
-/// The Forward score in nats. Each lane takes a stretch of the sequence and follows both states
-/// through it, which gives the stretch's 2 x 2 matrix.
+/// The residues that each lane takes between two looks at whether its sequence has ended.
+const STRETCH: usize = 64;
+
+/// The state of a sequence in each lane.
+struct Paths {
+    transitions: [[Floats; 2]; 2],
+    /// The odds of being in each state at the next residue, after division by 2 ^ `exponent`.
+    next: [Floats; 2],
+    exponent: [u32; 16],
+}
+
+/// Each sequence's Forward score in nats. A lane whose sequence has ended takes the next one.
 #[simd]
-fn estimate<S: Simd>(simd: S, odds: &[f64; CODES], transitions: [[f64; 2]; 2], sequence: &[u8]) -> f64 {
-    /// Odds are under 100, so a stretch this long stays within an `f64`.
-    const STRETCH: usize = 120;
-    let [from_plain, from_biased] = transitions;
-    let odds_of = |code: u8| odds[usize::from(code) % CODES];
-    let (mut sums, mut nats) = ([START[0].into(), f64::from(START[1]) * odds_of(sequence[0])], 0.0);
-    let mut advance = |matrix: [[f64; 2]; 2]| {
-        sums = [0, 1].map(|to| sums[0] * matrix[0][to] + sums[1] * matrix[1][to]);
-        let total = sums[0] + sums[1];
-        if total > 1e40 {
-            (sums, nats) = (sums.map(|sum| sum / total), nats + libm::log(total));
-        }
-    };
-    for part in sequence[1..].chunks(8 * STRETCH) {
-        let steps = part.len() / 8;
-        let stretches: [&[u8]; 8] = std::array::from_fn(|lane| &part[lane * steps..][..steps]);
-        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
-        let mut paths = [[one, zero], [zero, one]];
-        for step in 0..steps {
-            let mut emissions = [0.0; 8];
-            for (emission, stretch) in emissions.iter_mut().zip(stretches) {
-                *emission = odds_of(stretch[step]);
+fn estimates<S: Simd>(simd: S, model: &Model, sequences: &[&[u8]]) -> Vec<f32> {
+    let (odds, zero) = (&Odds::of(model).0, Floats::from_fn(|_| 0.0));
+    let mut paths = Paths { transitions: [[zero; 2]; 2], next: [zero; 2], exponent: [0; 16] };
+    let (mut scores, mut waiting) = (vec![0.0; sequences.len()], sequences.iter().copied().enumerate());
+    let mut lanes: [Option<(usize, &[u8])>; 16] = [None; 16];
+    let mut stretches = [[0; STRETCH]; 16];
+    loop {
+        let mut is_busy = false;
+        for (lane, (job, stretch)) in lanes.iter_mut().zip(&mut stretches).enumerate() {
+            if let Some((number, [])) = *job {
+                let total = paths.next[0].0[lane] + paths.next[1].0[lane];
+                scores[number] =
+                    libm::logf(total) + paths.exponent[lane] as i32 as f32 * std::f32::consts::LN_2;
+                *job = None;
             }
-            let emissions = f64x8::load_array(simd, emissions);
-            for path in &mut paths {
-                let [plain, biased] = *path;
-                path[0] = plain.mul_add(from_plain[0], biased * from_biased[0]);
-                path[1] = plain.mul_add(from_plain[1], biased * from_biased[1]) * emissions;
+            if job.is_none() {
+                *job = waiting.next();
+                let Some((_, sequence)) = job else { continue };
+                let weights = transitions(model, sequence.len());
+                for (from, to) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+                    paths.transitions[from][to].0[lane] = weights[from][to];
+                }
+                ([paths.next[0].0[lane], paths.next[1].0[lane]], paths.exponent[lane]) = (START, 0);
             }
+            let Some((_, rest)) = job else { continue };
+            if let Some((codes, later)) = rest.split_first_chunk() {
+                (*stretch, *rest) = (*codes, later);
+            } else {
+                // A separator has odds of 1, which leave the sum of the paths as it is.
+                stretch.fill(SEPARATOR);
+                stretch[..rest.len()].copy_from_slice(rest);
+                *rest = &[];
+            }
+            is_busy = true;
         }
-        (0..8).for_each(|lane| advance(paths.map(|path| path.map(|sums| sums[lane]))));
-        for &code in &part[8 * steps..] {
-            advance(transitions.map(|[plain, biased]| [plain, biased * odds_of(code)]));
+        if !is_busy {
+            return scores;
+        }
+        advance(simd, odds, &stretches, &mut paths);
+    }
+}
+
+#[inline(always)]
+fn advance<S: Simd>(simd: S, odds: &[f32; CODES], stretches: &[[u8; STRETCH]; 16], paths: &mut Paths) {
+    // Four rounds of interleaving turn a row of words for each lane into a vector for each word.
+    let mut words = [u32x16::splat(simd, 0); 16];
+    for (word, stretch) in words.iter_mut().zip(stretches) {
+        *word = u8x64::load_array_ref(simd, stretch).bitcast();
+    }
+    for _ in 0..4 {
+        let rows = words;
+        for row in 0..8 {
+            (words[2 * row], words[2 * row + 1]) = rows[row].interleave(rows[row + 8]);
         }
     }
-    nats + libm::log(sums[0] + sums[1])
+    let (low, high) = (f32x16::from_slice(simd, &odds[..16]), f32x16::from_slice(simd, &odds[16..]));
+    let [from_plain, from_biased] = &paths.transitions;
+    let (mut plain, mut biased) = (paths.next[0].load(simd), paths.next[1].load(simd));
+    let mut exponent = u32x16::load_array_ref(simd, &paths.exponent);
+    // Odds are under 100, so sixteen residues stay within an `f32`.
+    for words in words.as_chunks::<4>().0 {
+        for &word in words {
+            for residue in 0..4 {
+                // The places of the four bytes of each lane's odds.
+                let spread = u8x64::from_fn(simd, |byte| (byte & 12) as u8 + residue);
+                let places = (word << 2).swizzle_dyn_within_blocks(spread) | 0x0302_0100;
+                let emitted = biased * low.concat_swizzle_dyn(high, places.bitcast::<u8x64<S>>());
+                biased = emitted.mul_add(from_biased[1].load(simd), plain * from_plain[1].load(simd));
+                plain = emitted.mul_add(from_biased[0].load(simd), plain * from_plain[0].load(simd));
+            }
+        }
+        let power = (plain + biased).bitcast::<u32x16<S>>() >> 23;
+        let factor: f32x16<S> = ((u32x16::splat(simd, 254) - power) << 23).bitcast();
+        (plain, biased, exponent) = (plain * factor, biased * factor, exponent + power - 127);
+    }
+    paths.next[0].store(plain);
+    paths.next[1].store(biased);
+    exponent.store_array(&mut paths.exponent);
 }
 
 #[cfg(test)]
@@ -148,12 +206,18 @@ mod tests {
         fn the_estimate_is_within_its_error(seed: u64, states in 1..40_usize, longest in 1..5000_usize) {
             let random = &mut fastrand::Rng::with_seed(seed);
             let profile = testing::profile(random, states);
-            let (model, sequence) = (Model::new(&profile), testing::sequence(random, &profile, longest));
-            let expected = exact(&model, &sequence);
-            prop_assert!(expected > Null::plain(sequence.len()).estimate - GREATEST_DROP);
-            for level in levels() {
-                let Null { estimate, error } = Null::biased(level, &model, &sequence);
-                prop_assert!((estimate - expected).abs() < error, "{estimate} {error} {expected}");
+            let model = Model::new(&profile);
+            let mut sequences: Vec<_> = (0..random.u8(..40)).map(|_| testing::sequence(random, &profile, longest)).collect();
+            // The most biased that a sequence can be.
+            sequences.push(vec![crate::seq::alphabet::code(profile.header.consensus[0]); longest]);
+            let sequences: Vec<_> = sequences.iter().map(Vec::as_slice).collect();
+            let nulls = levels().into_iter().map(|level| Null::biased(level, &model, &sequences)).collect::<Vec<_>>();
+            for (number, sequence) in sequences.iter().enumerate() {
+                let expected = exact(&model, sequence);
+                prop_assert!(expected > Null::plain(sequence.len()).estimate - GREATEST_DROP);
+                for Null { estimate, error } in nulls.iter().map(|nulls| nulls[number]) {
+                    prop_assert!((estimate - expected).abs() < error, "{estimate} {error} {expected}");
+                }
             }
         }
     }

@@ -23,20 +23,22 @@ impl<T: Copy, const N: usize> Lanes<T, N> {
 }
 
 /// Lays out rows of `states` values so that each of `N` lanes owns a run of consecutive states.
-pub fn stripe<T: Copy, U: Copy, const N: usize>(
-    rows: &[T],
-    states: usize,
-    padding: U,
-    convert: impl Fn(T) -> U,
-) -> Vec<Lanes<U, N>> {
+pub fn stripe<T: Copy, const N: usize>(rows: &[T], states: usize, padding: T) -> Vec<Lanes<T, N>> {
     let depth = states.div_ceil(N);
-    let mut vectors = vec![Lanes([padding; N]); rows.len() / states * depth];
-    for (row, vectors) in rows.chunks(states).zip(vectors.chunks_mut(depth)) {
-        for (lane, run) in row.chunks(depth).enumerate() {
-            vectors.iter_mut().zip(run).for_each(|(vector, &value)| vector.0[lane] = convert(value));
-        }
+    let (mut padded, mut vectors) =
+        (vec![padding; N * depth], Vec::with_capacity(rows.len() / states * depth));
+    for row in rows.chunks(states) {
+        padded[..states].copy_from_slice(row);
+        push_striped(&padded, &mut vectors);
     }
     vectors
+}
+
+/// The same for one row that fills its vectors.
+pub fn push_striped<T: Copy, const N: usize>(row: &[T], vectors: &mut Vec<Lanes<T, N>>) {
+    let depth = row.len() / N;
+    let runs: [&[T]; N] = std::array::from_fn(|lane| &row[lane * depth..][..depth]);
+    vectors.extend((0..depth).map(|place| Lanes::from_fn(|lane| runs[lane][place])));
 }
 
 /// A row of vectors that is on the stack if it is short, since aligned allocations are slow.

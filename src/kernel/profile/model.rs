@@ -4,18 +4,19 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use super::plan7::steps::Weight;
 use super::{bias, domains, plan7, ssv};
 use crate::gpu::Residence;
-use crate::hmm::statistics::{BYTES_PER_NAT, ln, quantize};
+use crate::hmm::statistics::{BYTES_PER_NAT, ln, quantize, truncate};
 use crate::hmm::{Profile, SYMBOLS};
 
 pub struct Model<'a> {
     pub profile: &'a Profile,
-    /// Emission scores in nats, by code and then by state.
-    pub(super) scores: Vec<f32>,
-    /// The same in MSV's units. `i8::MIN` stands for anything lower too.
+    /// Emission scores in MSV's units, by code and then by state. `i8::MIN` stands for anything lower too.
     pub(super) bytes: Vec<i8>,
     /// MSV's score for entering any state.
     pub(super) entry_byte: i16,
@@ -32,15 +33,12 @@ pub struct Model<'a> {
 
 impl<'a> Model<'a> {
     pub fn new(profile: &'a Profile) -> Self {
-        let scores = profile.emission_table();
         let states = profile.states() as f32;
-        let byte = |&score| quantize(score, BYTES_PER_NAT).max(i8::MIN.into()) as i8;
-        let bytes: Vec<_> = scores.iter().map(byte).collect();
+        let (bytes, best_byte) = dispatch!(Level::new(), simd => bytes(simd, profile));
         Self {
             profile,
-            best_byte: bytes.iter().fold(0, |best, &byte| byte.max(best)),
             bytes,
-            scores,
+            best_byte,
             entry_byte: quantize(ln(2.0 / (states * (states + 1.0))), BYTES_PER_NAT),
             odds: OnceLock::new(),
             msv: OnceLock::new(),
@@ -64,13 +62,39 @@ impl<'a> Model<'a> {
 
     /// The emission scores as odds.
     pub(super) fn odds(&self) -> &[f32] {
-        self.odds.get_or_init(|| self.scores.iter().map(|&score| odds(score)).collect())
+        self.odds.get_or_init(|| dispatch!(Level::new(), simd => converted(simd, self.profile, odds)))
     }
+
+    /// The emission scores in Viterbi's units.
+    pub(super) fn words(&self) -> Vec<i16> {
+        dispatch!(Level::new(), simd => converted(simd, self.profile, i16::of))
+    }
+}
+
+/// A profile's emission scores after `convert`, by code and then by state.
+#[simd]
+fn converted<S: Simd, T: Copy + Default>(_simd: S, profile: &Profile, convert: impl Fn(f32) -> T) -> Vec<T> {
+    let (mut scores, mut table) =
+        (vec![0.0; profile.states()], vec![T::default(); SYMBOLS * profile.states()]);
+    for (code, row) in table.chunks_mut(scores.len()).enumerate() {
+        profile.emissions(code, 0, &mut scores);
+        for (value, &score) in row.iter_mut().zip(&scores) {
+            *value = convert(score);
+        }
+    }
+    table
+}
+
+#[simd]
+fn bytes<S: Simd>(simd: S, profile: &Profile) -> (Vec<i8>, i8) {
+    let bytes = converted(simd, profile, |score| quantize(score, BYTES_PER_NAT).max(i8::MIN.into()) as i8);
+    let best = bytes.iter().fold(0, |best, &byte| byte.max(best));
+    (bytes, best)
 }
 
 /// The exponential of a score of at most 88, by Cephes's polynomial. HMMER uses that one, and
 /// sampled alignments repeat HMMER's only if the odds agree to the last bit.
-#[inline]
+#[inline(always)]
 pub(super) fn odds(nats: f32) -> f32 {
     const LEAST: f32 = -87.0;
     const LN_2_IN_PARTS: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
@@ -78,7 +102,7 @@ pub(super) fn odds(nats: f32) -> f32 {
         [1.987_569_1e-4, 1.398_199_9e-3, 8.333_452e-3, 4.166_579_6e-2, 1.666_666_6e-1, 0.5];
     let x = nats.max(LEAST);
     let halfway = x * std::f32::consts::LOG2_E + 0.5;
-    let exponent = halfway as i32 - i32::from(halfway as i32 as f32 > halfway);
+    let exponent = truncate(halfway) - i32::from(truncate(halfway) as f32 > halfway);
     let rest = LN_2_IN_PARTS.iter().fold(x, |x, part| x - exponent as f32 * part);
     let series = SERIES[1..].iter().fold(SERIES[0], |sum, term| sum * rest + term);
     let odds = (series * (rest * rest) + rest + 1.0) * f32::from_bits(((exponent + 127) as u32) << 23);

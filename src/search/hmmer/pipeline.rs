@@ -9,7 +9,7 @@ use super::{Queries, Search, paced, scores};
 use crate::db::Chunk;
 use crate::engine::{Kernel, Pass};
 use crate::error::{Error, Result};
-use crate::hmm::statistics::{LengthScores, bits, least_bits};
+use crate::hmm::statistics::{LengthScores, bits};
 use crate::hmm::{Hit, Passed};
 use crate::kernel::profile::bias::{GREATEST_DROP, Null};
 use crate::kernel::profile::domains::{self, Parse, TooLarge};
@@ -54,12 +54,12 @@ impl Needs {
         let tails = model.profile.calibration;
         let strong = third.min(1e-4);
         Self {
-            msv: least_bits(first, |bits| tails.msv.gumbel_p(bits)),
-            msv_for_viterbi: least_bits(second, |bits| tails.msv.gumbel_p(bits)),
-            viterbi: least_bits(second, |bits| tails.viterbi.gumbel_p(bits)),
-            forward: least_bits(third, |bits| tails.forward.exponential_p(bits)),
-            msv_for_forward: least_bits(strong, |bits| tails.msv.gumbel_p(bits)),
-            viterbi_for_forward: least_bits(strong, |bits| tails.viterbi.gumbel_p(bits)),
+            msv: tails.msv.gumbel_bits(first),
+            msv_for_viterbi: tails.msv.gumbel_bits(second),
+            viterbi: tails.viterbi.gumbel_bits(second),
+            forward: tails.forward.exponential_bits(third),
+            msv_for_forward: tails.msv.gumbel_bits(strong),
+            viterbi_for_forward: tails.viterbi.gumbel_bits(strong),
         }
     }
 
@@ -100,7 +100,7 @@ pub struct Pipeline<'a, 'run> {
 
 impl<'a, 'run> Pipeline<'a, 'run> {
     pub fn new(search: Search<'a>, pass: &'run Pass, models: &'run Models<'a>, first_profile: usize) -> Self {
-        let needs = models.par_iter().map(|model| Needs::new(model, search.options.filters)).collect();
+        let needs = models.iter().map(|model| Needs::new(model, search.options.filters)).collect();
         Self { search, pass, level: pass.engine().level(), models, first_profile, needs }
     }
 
@@ -108,9 +108,7 @@ impl<'a, 'run> Pipeline<'a, 'run> {
         let engine = self.pass.engine();
         let candidates = self.ssv(chunk, records)?;
         let candidates = self.msv(chunk, candidates)?;
-        let mut pairs: Vec<_> = engine.timed("bias filter", || {
-            candidates.into_par_iter().filter_map(|(pair, msv)| self.bias(chunk, pair, msv)).collect()
-        });
+        let mut pairs = engine.timed("bias filter", || self.bias(chunk, &candidates));
         self.viterbi(chunk, &mut pairs)?;
         self.forward_filter(chunk, &mut pairs)?;
         let hits = engine.timed("domains", || self.hits(chunk, &mut pairs))?;
@@ -167,22 +165,34 @@ impl<'a, 'run> Pipeline<'a, 'run> {
         Ok(scored)
     }
 
-    /// Judges an MSV score against the plain null model, and then against the biased one.
-    fn bias(&self, chunk: &Chunk, pair: Pair, msv: Option<f32>) -> Option<Survivor> {
-        let (model, needs, sequence) = self.parts(chunk, pair);
-        let nats = msv.unwrap_or(f32::MIN);
-        if bits(nats, LengthScores::of(sequence.len()).null) < needs.msv {
-            return None;
-        }
-        let null = match self.search.options.bias_filter {
-            true => Null::biased(self.level, model, sequence),
-            false => Null::plain(sequence.len()),
+    /// Judges MSV scores against the plain null model, and then against the biased one.
+    fn bias(&self, chunk: &Chunk, candidates: &[(Pair, Option<f32>)]) -> Vec<Survivor> {
+        /// Enough pairs to keep a vector's lanes busy.
+        const AT_ONCE: usize = 1024;
+        let runs = candidates.chunk_by(|a, b| a.0.model == b.0.model).flat_map(|run| run.chunks(AT_ONCE));
+        let judge = |run: &[(Pair, Option<f32>)]| {
+            let (model, needs, _) = self.parts(chunk, run[0].0);
+            let sequence = |pair: Pair| chunk.sequence(pair.record as usize);
+            let passes = |&&(pair, msv): &&(Pair, Option<f32>)| {
+                bits(msv.unwrap_or(f32::MIN), LengthScores::of(sequence(pair).len()).null) >= needs.msv
+            };
+            let run: Vec<_> = run.iter().filter(passes).collect();
+            let sequences: Vec<_> = run.iter().map(|&&(pair, _)| sequence(pair)).collect();
+            let nulls = match self.search.options.bias_filter {
+                true => Null::biased(self.level, model, &sequences),
+                false => sequences.iter().map(|sequence| Null::plain(sequence.len())).collect(),
+            };
+            let survivor = |((&(pair, msv), sequence), null): ((&(Pair, Option<f32>), _), Null)| {
+                let nats = msv.unwrap_or(f32::MIN);
+                let reaches = |least_bits| null.is_exceeded(nats, least_bits, model, sequence);
+                let is_open = reaches(needs.msv);
+                let passed = 1 + u8::from(is_open) + u8::from(is_open && reaches(needs.msv_for_viterbi));
+                let is_strong = null.is_likely_exceeded(nats, needs.msv_for_forward);
+                Survivor { pair, passed, is_open, null, msv, viterbi: None, is_strong }
+            };
+            run.into_iter().zip(sequences).zip(nulls).map(survivor).collect::<Vec<_>>()
         };
-        let reaches = |least_bits| null.is_exceeded(nats, least_bits, model, sequence);
-        let is_open = reaches(needs.msv);
-        let passed = 1 + u8::from(is_open) + u8::from(is_open && reaches(needs.msv_for_viterbi));
-        let is_strong = null.is_likely_exceeded(nats, needs.msv_for_forward);
-        Some(Survivor { pair, passed, is_open, null, msv, viterbi: None, is_strong })
+        runs.collect::<Vec<_>>().into_par_iter().map(judge).collect::<Vec<_>>().concat()
     }
 
     fn viterbi(&self, chunk: &Chunk, pairs: &mut [Survivor]) -> Result<()> {

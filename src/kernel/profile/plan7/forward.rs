@@ -73,7 +73,7 @@ impl Tables {
         model.forward.get_or_init(|| {
             let steps = Steps::<f32>::new(&model.profile.nodes, 16, model.states().div_ceil(16));
             Self {
-                emissions: stripe(model.odds(), model.states(), 0.0, |odds| odds),
+                emissions: stripe(model.odds(), model.states(), 0.0),
                 spans: [1, 2, 4, 8].map(|distance| Lanes::from_fn(|lane| steps.span_before(lane, distance))),
                 spans_back: [1, 2, 4, 8]
                     .map(|distance| Lanes::from_fn(|lane| steps.span(Some(lane), distance))),

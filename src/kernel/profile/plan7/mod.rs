@@ -56,9 +56,7 @@ pub trait Algorithm: Sync {
     }
 
     /// By code and then by state.
-    fn emissions(model: &Model) -> Vec<Self::Weight> {
-        model.scores.iter().copied().map(Weight::of).collect()
-    }
+    fn emissions(model: &Model) -> Vec<Self::Weight>;
 
     /// The score in nats, on this thread.
     fn score(level: Level, model: &Model, sequence: &[u8]) -> f32 {

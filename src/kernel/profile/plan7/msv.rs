@@ -40,8 +40,7 @@ impl Algorithm for Msv {
     const TOLERANCE: i32 = 0;
 
     fn cpu(level: Level, model: &Model, sequence: &[u8]) -> i32 {
-        let tables =
-            model.msv.get_or_init(|| Tables(stripe(&model.bytes, model.states(), i8::MIN, |score| score)));
+        let tables = model.msv.get_or_init(|| Tables(stripe(&model.bytes, model.states(), i8::MIN)));
         let enter = Self::leave(sequence.len()) + model.entry_byte;
         let best = dispatch!(level, simd => best_match(simd, &tables.0, enter, overflow(model), sequence));
         Self::limit(best.into(), model, sequence.len())

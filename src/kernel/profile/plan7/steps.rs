@@ -41,6 +41,7 @@ impl Weight for i16 {
     const ZERO: Self = i16::MIN;
     const ONE: Self = 0;
 
+    #[inline(always)]
     fn of(nats: f32) -> Self {
         quantize(nats, WORDS_PER_NAT)
     }
@@ -67,6 +68,7 @@ impl Weight for f32 {
     const ZERO: Self = 0.0;
     const ONE: Self = 1.0;
 
+    #[inline(always)]
     fn of(nats: f32) -> Self {
         odds(nats)
     }

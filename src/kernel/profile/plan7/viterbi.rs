@@ -45,6 +45,10 @@ impl Algorithm for Viterbi {
         words / WORDS_PER_NAT - msv::FLANKS
     }
 
+    fn emissions(model: &Model) -> Vec<i16> {
+        model.words()
+    }
+
     fn leave(length: usize) -> i16 {
         LengthScores::of(length).leave_word
     }
@@ -68,7 +72,7 @@ impl Tables {
             advantage[state] = at_once.max(step.delete_delete.times(advantage[state + 1]));
         }
         Self {
-            emissions: stripe(&model.scores, model.states(), i16::ZERO, i16::of),
+            emissions: stripe(&model.words(), model.states(), i16::ZERO),
             through: Lanes::from_fn(|lane| steps.through[lane]),
             advantage: Lanes::from_fn(|lane| advantage[lane * steps.depth]),
             steps: steps.vectors(|weight| weight),

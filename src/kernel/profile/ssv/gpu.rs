@@ -166,18 +166,16 @@ fn slices(chunk: &Chunk, records: Range<usize>, end_word: usize, words: usize, r
 fn tables(tiling: &Tiling, models: &[Model]) -> Vec<f16> {
     let halves: [f16; 256] =
         std::array::from_fn(|byte| if byte as i8 == WALL { f16::MIN } else { f16::from(byte as i8) });
-    let row = tiling.shape.states();
-    let mut tables = vec![f16::MIN; tiling.tiles.len() * SYMBOLS * row];
-    for (tile, table) in tiling.tiles.iter().zip(tables.chunks_mut(SYMBOLS * row)) {
-        for (code, row) in table.chunks_mut(row).enumerate() {
-            for (number, block) in tile.blocks.iter().enumerate() {
-                let place =
-                    |state| state / 4 * 4 * tiling.shape.blocks + number / 2 * 8 + state % 4 * 2 + number % 2;
-                block.scores(models, code, |state, score| {
-                    row[place(state)] = halves[usize::from(score as u8)]
-                });
-            }
-        }
+    let shape = tiling.shape;
+    let state = |at: usize| {
+        (at % (4 * shape.blocks) / 8 * 2 + at % 2) * shape.depth + at / (4 * shape.blocks) * 4 + at % 8 / 2
+    };
+    let order: Vec<_> = (0..shape.states()).map(state).collect();
+    let mut tables = Vec::with_capacity(tiling.tiles.len() * SYMBOLS * shape.states());
+    for tile in &tiling.tiles {
+        tile.rows(models, shape, |row| {
+            tables.extend(order.iter().map(|&state| halves[usize::from(row[state] as u8)]))
+        });
     }
     tables
 }

@@ -7,9 +7,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i8x64};
 use fearless_simd_macros::simd;
 
-use super::super::lanes::{Bytes, Lanes};
+use super::super::lanes::{Bytes, push_striped};
 use super::super::{Model, Pair};
-use super::tiling::{Shape, Tile, WALL, tiles_needed};
+use super::tiling::{Shape, Tile, tiles_needed};
 use super::{Candidate, Need, Ssv};
 use crate::hmm::SYMBOLS;
 
@@ -27,13 +27,9 @@ pub fn best_shape(level: Level, models: &[Model]) -> Shape {
     shapes.min_by_key(|&shape| tiles_needed(models, shape) * (shape.depth + 2)).expect("there are shapes")
 }
 
-fn table(tile: &Tile, models: &[Model], depth: usize) -> Table {
-    let mut table = vec![Lanes([WALL; 64]); SYMBOLS * depth];
-    for (code, row) in table.chunks_mut(depth).enumerate() {
-        for (lane, block) in tile.blocks.iter().enumerate() {
-            block.scores(models, code, |state, score| row[state].0[lane] = score);
-        }
-    }
+fn table(tile: &Tile, models: &[Model], shape: Shape) -> Table {
+    let mut table = Vec::with_capacity(SYMBOLS * shape.depth);
+    tile.rows(models, shape, |row| push_striped(row, &mut table));
     table
 }
 
@@ -41,7 +37,7 @@ pub fn run(level: Level, shape: Shape, ssv: &Ssv, records: Range<usize>) -> Vec<
     let needs: Vec<_> = records.clone().map(|record| Need::of_length(ssv.chunk.length(record))).collect();
     let mut found = Vec::new();
     for tile in &ssv.models.tilings.get(ssv.models, shape).tiles {
-        let table = tile.table.get_or_init(|| table(tile, ssv.models, shape.depth));
+        let table = tile.table.get_or_init(|| table(tile, ssv.models, shape));
         let least = tile
             .blocks
             .iter()

@@ -12,6 +12,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::super::Model;
 use super::simd::Table;
+use crate::hmm::SYMBOLS;
+use crate::seq::alphabet::SEPARATOR;
 
 /// A score that stands for minus infinity. Saturating bytes need two in a row to fall to the floor.
 pub const WALL: i8 = i8::MIN;
@@ -46,22 +48,32 @@ pub struct Block {
     pub reports: bool,
 }
 
-impl Block {
-    /// Writes the scores of a residue code, one for each state of the block.
-    #[inline]
-    pub fn scores(&self, models: &[Model], code: usize, mut write: impl FnMut(usize, i8)) {
-        let scores = &models[self.model].byte_row(code)[self.start..self.end];
-        scores.iter().enumerate().for_each(|(state, &score)| write(state, score));
-        if self.opens_piece && code != usize::from(crate::seq::alphabet::SEPARATOR) {
-            write(0, i8::MAX);
-        }
-    }
-}
-
 pub struct Tile {
     /// A tile that is not full ends in blocks of walls.
     pub blocks: Vec<Block>,
     pub(super) table: OnceLock<Table>,
+}
+
+impl Tile {
+    /// Gives `write` the scores of all the tile's states, for one residue code after another.
+    pub fn rows(&self, models: &[Model], shape: Shape, mut write: impl FnMut(&[i8])) {
+        let mut row = vec![WALL; shape.states()];
+        let pieces: Vec<_> =
+            self.blocks.chunk_by(|a, b| a.model == b.model && a.start + shape.depth == b.start).collect();
+        for code in 0..SYMBOLS {
+            let mut at = 0;
+            for piece in &pieces {
+                let scores =
+                    &models[piece[0].model].byte_row(code)[piece[0].start..piece[piece.len() - 1].end];
+                row[at..][..scores.len()].copy_from_slice(scores);
+                if piece[0].opens_piece && code != usize::from(SEPARATOR) {
+                    row[at] = i8::MAX;
+                }
+                at += piece.len() * shape.depth;
+            }
+            write(&row);
+        }
+    }
 }
 
 pub struct Tiling {
