@@ -22,14 +22,14 @@ pub fn exp_each(values: &mut [f32]) {
     dispatch!(Level::new(), simd => exponentials(simd, values));
 }
 
-/// `terms` begins with that of the highest power.
+/// `terms` begins with that of the highest power. Even and odd powers make two short chains.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, terms: [f64; N]) -> f64 {
-    let mut sum = terms[0];
-    for term in &terms[1..] {
-        sum = sum * x + term;
+    let (mut odd, mut even) = (terms[0], terms[1]);
+    for [next_odd, next_even] in terms[2..].as_chunks().0 {
+        (odd, even) = (odd * (x * x) + next_odd, even * (x * x) + next_even);
     }
-    sum
+    odd * x + even
 }
 
 #[simd]
@@ -53,10 +53,10 @@ fn logarithms<S: Simd>(_simd: S, values: &mut [f32], divisor: f64) {
 #[simd]
 fn exponentials<S: Simd>(_simd: S, values: &mut [f32]) {
     const LN_2_IN_PARTS: [f64; 2] = [LN_2 as f32 as f64, -1.904_654_299_957_768e-9];
-    const TAYLOR: [f64; 13] = {
-        let (mut terms, mut power) = ([1.0; 13], 1);
-        while power < 13 {
-            terms[12 - power] = terms[13 - power] / power as f64;
+    const TAYLOR: [f64; 14] = {
+        let (mut terms, mut power) = ([1.0; 14], 1);
+        while power < 14 {
+            terms[13 - power] = terms[14 - power] / power as f64;
             power += 1;
         }
         terms

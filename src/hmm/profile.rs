@@ -100,33 +100,34 @@ impl Profile {
             return Err("its STATS lines hold impossible values");
         }
         let frequencies = alphabet.frequencies();
+        let states = emissions.chunks_exact(frequencies.len());
+        let (mut scores, mut totals) = (vec![0.0; emissions.len()], vec![0.0; states.len()]);
+        for (column, row) in scores.chunks_mut(states.len()).enumerate() {
+            row.iter_mut().zip(states.clone()).for_each(|(p, state)| *p = state[column]);
+            totals.iter_mut().zip(row).for_each(|(total, p)| *total += as_term(*p));
+        }
         // Files round to five decimals, and some tools that edit them are less careful.
-        let sums_to_one = |row: &[f32]| {
-            let (is_positive, sum) =
-                row.iter().fold((true, 0.0), |(all, sum), &p| (all & (p >= 0.0), sum + p));
-            is_positive & ((sum - 1.0_f32).abs() < 0.1)
-        };
+        let is_one = |total: f32| (total - 1.0).abs() < 0.1;
+        let sums_to_one = |row: &[f32]| is_one(row.iter().copied().map(as_term).sum());
         let inner = &transitions[1..transitions.len() - 1];
-        let is_sound = emissions.chunks(frequencies.len()).all(sums_to_one)
+        let is_sound = totals.into_iter().all(is_one)
             && transitions[..transitions.len() - 1].iter().all(|t| sums_to_one(&t[..3]))
             && inner.iter().all(|t| sums_to_one(&t[3..5]) && sums_to_one(&t[5..]))
             && (header.composition.is_empty() || sums_to_one(&header.composition));
         if !is_sound {
             return Err("some of its probabilities do not add up to 1");
         }
-        let states = emissions.chunks_exact(frequencies.len());
         if header.consensus.is_empty() {
             header.consensus = states.clone().map(|state| consensus_letter(alphabet, state)).collect();
         }
         if header.composition.is_empty() {
-            let mean = |column| states.clone().map(|state| state[column]).sum::<f32>() / states.len() as f32;
-            header.composition = (0..frequencies.len()).map(mean).collect();
+            let mean = |row: &[f32]| row.iter().sum::<f32>() / row.len() as f32;
+            header.composition = scores.chunks(states.len()).map(mean).collect();
         }
-        let mut scores = Vec::with_capacity(emissions.len());
-        for (column, &frequency) in frequencies.iter().enumerate() {
-            scores.extend(states.clone().map(|state| state[column]));
-            ln_each(&mut scores[column * states.len()..], frequency);
-        }
+        scores
+            .chunks_mut(states.len())
+            .zip(frequencies)
+            .for_each(|(row, &frequency)| ln_each(row, frequency));
         let entries = entry_scores(&transitions)?;
         transitions[states.len()] = [0.0; 7];
         let exits = transitions[1..].as_flattened_mut();
@@ -177,7 +178,6 @@ impl Profile {
     }
 
     /// Every [`Profile::emission`], by code and then by state.
-    #[inline(always)]
     pub(crate) fn emission_table(&self) -> Vec<f32> {
         let mut table = vec![0.0; SYMBOLS * self.states()];
         for (code, row) in table.chunks_mut(self.states()).enumerate() {
@@ -185,6 +185,12 @@ impl Profile {
         }
         table
     }
+}
+
+/// A negative probability spoils any sum that it is part of.
+#[inline]
+fn as_term(p: f32) -> f32 {
+    if p < 0.0 { f32::NAN } else { p }
 }
 
 /// The likeliest residue, in upper case if the state is well conserved.

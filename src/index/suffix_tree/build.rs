@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::lcp::Lcp;
 use super::letters::{BASES, REFERENCE_END, common_prefix, pack};
-use super::memory::{Shared, prefetch};
 use super::tiles::TILE_CELLS;
 use super::*;
 use crate::error::Result;
+use crate::index::memory::{Shared, prefetch};
 
 /// A node with more than this share of the suffixes belongs to the top.
 const SUBTREES: usize = 2048;

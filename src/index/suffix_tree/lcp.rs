@@ -5,10 +5,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::letters::{PADDING, REFERENCE_END, common_prefix};
-use super::memory::{Array, Shared};
 use super::sort::suffix_array;
 use super::{LONGEST_TEXT, Sequences};
 use crate::error::Result;
+use crate::index::memory::{Array, Shared};
 
 /// One position in this many has its LCP worked out beforehand.
 const SAMPLING: usize = 64;

@@ -4,8 +4,8 @@
 use rayon::prelude::*;
 
 use super::Child;
-use super::memory::{Array, Shared};
 use crate::error::Result;
+use crate::index::memory::{Array, Shared};
 
 const BLOCK: usize = 32;
 

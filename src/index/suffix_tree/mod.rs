@@ -14,20 +14,18 @@ mod lcp;
 mod leaves;
 pub mod letters;
 mod links;
-mod memory;
 mod sequences;
 mod sort;
 mod tiles;
 
 pub use lcp::SortedText;
 pub use leaves::Leaves;
-pub use memory::prefetch;
 pub use sequences::{Match, Sequences};
 pub use tiles::Layout;
 
 use crate::gpu::Residence;
+use crate::index::memory::{Array, Shared, Word, prefetch};
 use letters::BASES;
-use memory::{Array, Shared, Word};
 
 const CELL_WORDS: usize = 8;
 /// The length of the node's label, and above it the letter that precedes all of its occurrences.

@@ -17,8 +17,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::{Goal, Hit, TreeWalk};
+use crate::index::memory::prefetch;
+use crate::index::suffix_tree::Child;
 use crate::index::suffix_tree::letters::{QUERY_END, common_prefix, common_suffix, pack};
-use crate::index::suffix_tree::{Child, prefetch};
 
 /// Walks in flight on one thread: about as many as a core has cache misses outstanding.
 const FLIGHTS: usize = 32;

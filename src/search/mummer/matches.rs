@@ -6,7 +6,8 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::pages::Page;
-use crate::index::suffix_tree::{Match, Sequences, SuffixTree, prefetch};
+use crate::index::memory::prefetch;
+use crate::index::suffix_tree::{Match, Sequences, SuffixTree};
 use crate::kernel::tree_walk::Hit;
 
 /// The reference position of a match that has several.

@@ -9,8 +9,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::super::letters::{BASES, pack};
-use super::super::memory::prefetch;
 use super::DEPTH;
+use crate::index::memory::prefetch;
 
 /// About this many suffixes of a bucket are sorted within a core's own cache.
 const BUCKET_SUFFIXES: usize = 8192;

@@ -11,8 +11,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::memory::Array;
 use crate::error::Result;
+use crate::index::memory::Array;
 use buckets::Sorter;
 
 /// The most letters of two suffixes that are compared.

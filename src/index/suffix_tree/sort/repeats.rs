@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use libsais::SuffixArrayConstruction;
 use rayon::prelude::*;
 
-use super::super::memory::Array;
 use super::DEPTH;
 use crate::error::{Error, Result};
+use crate::index::memory::Array;
 
 /// The excerpt is made of whole blocks of the text, and a word marks the open suffixes of each.
 const BLOCK: usize = u64::BITS as usize;

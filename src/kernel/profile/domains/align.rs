@@ -13,7 +13,7 @@ use super::super::plan7::forward::{self, Mode};
 use super::super::plan7::steps::{Step, Steps, Weight};
 use super::memory::{TooLarge, with_matrix};
 use super::null2::Odds;
-use crate::hmm::statistics::ln;
+use crate::hmm::elementary::ln_each;
 use crate::hmm::{Alignment, Column, SYMBOLS, Span};
 
 const SHUT: f32 = f32::NEG_INFINITY;
@@ -101,8 +101,9 @@ struct Matrices<'a> {
     depth: usize,
     /// From row 1: match and insert.
     posteriors: &'a [[Floats; 2]],
-    /// From row 0: the best sums in match, insert and delete.
-    sums: &'a mut [[Floats; 3]],
+    /// From row 1: the best sum that comes to each match state from the node before. The sums in
+    /// the states themselves follow from these, and are worked out again only along the best path.
+    arriving: &'a mut [Floats],
     rows: Vec<Row>,
 }
 
@@ -115,9 +116,9 @@ pub fn envelope(
 ) -> Result<Option<Aligned>, TooLarge> {
     let (odds, tables) = (forward::Tables::of(model), Tables::of(model));
     let (mode, codes, depth) = (Mode::one_domain(sequence.len()), &sequence[span.range()], odds.steps.len());
-    with_matrix((5 * codes.len() + 3) * depth, |room| {
-        let (posteriors, sums) = room.split_at_mut(2 * codes.len() * depth);
-        let (posteriors, sums) = (posteriors.as_chunks_mut().0, sums.as_chunks_mut().0);
+    with_matrix(3 * codes.len() * depth, |room| {
+        let (posteriors, arriving) = room.split_at_mut(2 * codes.len() * depth);
+        let posteriors = posteriors.as_chunks_mut().0;
         let (mut forward, mut backward) = (Vec::with_capacity(codes.len() + 1), Vec::new());
         let nats = dispatch!(level, simd => forward::run(simd, odds, codes, mode, |row| forward.push(row), posteriors));
         dispatch!(level, simd => backward::run(simd, odds, codes, mode, &forward, &mut backward, posteriors));
@@ -134,15 +135,19 @@ pub fn envelope(
         if !nats.is_finite() || !rows.iter().all(|row| (row.factor + row.before + row.after).is_finite()) {
             return None;
         }
-        let mut matrices = Matrices { depth, posteriors, sums, rows };
+        let mut matrices = Matrices { depth, posteriors, arriving, rows };
         let null2 = match tables.has_shut_gates {
             true => dispatch!(level, simd => fill::<_, true>(simd, tables, &mut matrices)),
             false => dispatch!(level, simd => fill::<_, false>(simd, tables, &mut matrices)),
         };
-        let null2: [_; SYMBOLS] = std::array::from_fn(|code| null2.of(code as u8) as f32);
-        let mut alignment = matrices.trace(tables).filter(|_| null2.iter().all(|odds| odds.is_finite()))?;
+        let mut null2: [_; SYMBOLS] = std::array::from_fn(|code| null2.of(code as u8) as f32);
+        if !null2.iter().all(|odds| odds.is_finite()) {
+            return None;
+        }
+        ln_each(&mut null2, 1.0);
+        let mut alignment = Tracer { tables, matrices: &matrices }.trace()?;
         alignment.residues = alignment.residues.shifted(span.from - 1);
-        Some(Aligned { nats, null2: null2.map(ln), alignment })
+        Some(Aligned { nats, null2, alignment })
     })
 }
 
@@ -151,148 +156,163 @@ fn through<S: Simd, const GATED: bool>(sum: f32x16<S>, gate: &Floats) -> f32x16<
     if GATED { sum + gate.load(sum.simd) } else { sum }
 }
 
-/// Fills in the best sums. Returns the null2 odds, for which it reads the same probabilities.
+/// Fills in the best sums, by Forward's recurrence with maxima. Returns the null2 odds, for which
+/// it reads the same probabilities.
 #[simd]
 fn fill<S: Simd, const GATED: bool>(simd: S, tables: &Tables, matrices: &mut Matrices) -> Odds {
-    let Matrices { depth, posteriors, ref mut sums, ref mut rows } = *matrices;
+    let Matrices { depth, posteriors, ref mut arriving, ref mut rows } = *matrices;
     let (gates, shut) = (&tables.gates[..depth], f32x16::splat(simd, SHUT));
-    let mut matches = Scratch::new(Floats::zeroed());
-    let (matches, mut inserts) = (matches.of_length(depth), f32x16::splat(simd, 0.0));
-    sums[..depth].fill([Lanes([SHUT; 16]); 3]);
-    for (i, posteriors) in posteriors.chunks_exact(depth).enumerate() {
-        let (above, row) = sums[i * depth..][..2 * depth].split_at_mut(depth);
+    let mut row = Scratch::new([Lanes([SHUT; 16]), Lanes([SHUT; 16]), Floats::zeroed()]);
+    let (row, mut inserts, mut carry) = (row.of_length(depth), f32x16::splat(simd, 0.0), shut);
+    for (i, (posteriors, arriving)) in
+        posteriors.chunks_exact(depth).zip(arriving.chunks_exact_mut(depth)).enumerate()
+    {
         let (begin, factor) = (f32x16::splat(simd, rows[i].unbegun), rows[i + 1].factor);
-        let mut diagonal =
-            onward::<S, GATED>(simd, &above[depth - 1], &gates[depth - 1]).shift_elements_right::<1>(SHUT);
-        let (mut delete, mut ending) = (shut, shut);
-        for ((((cell, above), posterior), gate), uses) in
-            row.iter_mut().zip(&*above).zip(posteriors).zip(gates).zip(&mut *matches)
+        let last = row[depth - 1][0].load(simd).max(through::<S, GATED>(carry, &gates[depth - 1].carried));
+        let (mut diagonal, mut delete, mut ending) = (last.shift_elements_right::<1>(SHUT), shut, shut);
+        for ((([onward, insert, uses], posterior), gate), arriving) in
+            row.iter_mut().zip(posteriors).zip(gates).zip(arriving)
         {
             let (as_match, as_insert) = (posterior[0].load(simd) * factor, posterior[1].load(simd) * factor);
             uses.store(uses.load(simd) + as_match);
             inserts += as_insert;
+            arriving.store(diagonal);
             // `exit` shuts the states that only fill up the vectors.
             let matched =
                 diagonal.max(through::<S, GATED>(begin, &gate.entry)) + (as_match + gate.exit.load(simd));
-            let opened = through::<S, GATED>(above[0].load(simd), &gate.match_insert);
-            let inserted =
-                opened.max(through::<S, GATED>(above[1].load(simd), &gate.insert_insert)) + as_insert;
-            diagonal = onward::<S, GATED>(simd, above, gate);
-            cell[0].store(matched);
-            cell[1].store(inserted);
-            cell[2].store(delete);
+            let inserted = insert.load(simd) + as_insert;
+            diagonal = onward.load(simd).max(through::<S, GATED>(carry, &gate.carried));
+            let undeleted = through::<S, GATED>(matched, &gate.match_match).max(inserted);
+            onward.store(undeleted.max(through::<S, GATED>(delete, &gate.delete_match)));
+            let opened = through::<S, GATED>(matched, &gate.match_insert);
+            insert.store(opened.max(through::<S, GATED>(inserted, &gate.insert_insert)));
             delete = through::<S, GATED>(matched, &gate.match_delete)
                 .max(through::<S, GATED>(delete, &gate.delete_delete));
-            ending = ending.max(matched);
+            ending = if GATED { ending.max(matched) } else { delete };
         }
         let [one, two, four, eight] = &tables.spans;
         let delete = delete.max(through::<S, GATED>(delete.shift_elements_right::<1>(SHUT), one));
         let delete = delete.max(through::<S, GATED>(delete.shift_elements_right::<2>(SHUT), two));
         let delete = delete.max(through::<S, GATED>(delete.shift_elements_right::<4>(SHUT), four));
         let delete = delete.max(through::<S, GATED>(delete.shift_elements_right::<8>(SHUT), eight));
-        let mut carry = delete.shift_elements_right::<1>(SHUT);
-        for (cell, gate) in row.iter_mut().zip(gates) {
-            cell[2].store(cell[2].load(simd).max(carry));
-            carry = through::<S, GATED>(carry, &gate.delete_delete);
-        }
+        carry = delete.shift_elements_right::<1>(SHUT);
         rows[i + 1].ending = ending.reduce_max();
     }
     let outside: f32 = rows.iter().map(|row| row.before + row.after).sum();
     let mut mixture = Odds::ONE.times((inserts.reduce_sum() + outside).into());
     for (lane, block) in tables.state_odds.chunks(depth).enumerate() {
-        for (odds, uses) in block.iter().zip(&*matches) {
+        for (odds, [_, _, uses]) in block.iter().zip(&*row) {
             mixture = mixture.plus(odds.times(uses.0[lane].into()));
         }
     }
     mixture.times(1.0 / (rows.len() - 1) as f64)
 }
 
-/// The best sum with which a path can leave a node for the next match state.
-#[inline(always)]
-fn onward<S: Simd, const GATED: bool>(simd: S, cell: &[Floats; 3], gate: &Step<Floats>) -> f32x16<S> {
-    let matched = through::<S, GATED>(cell[0].load(simd), &gate.match_match);
-    matched.max(cell[1].load(simd)).max(through::<S, GATED>(cell[2].load(simd), &gate.delete_match))
+/// Follows the best path back, breaking ties as HMMER does. Rows count from 1, and states from 0.
+struct Tracer<'a> {
+    tables: &'a Tables,
+    matrices: &'a Matrices<'a>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Match,
-    Insert,
-    Delete,
+/// Where a state is in a row of vectors.
+#[derive(Clone, Copy)]
+struct At {
+    place: usize,
+    lane: usize,
 }
 
-impl Matrices<'_> {
-    /// The row where the best path leaves the domain, and that path's sum. Ties go to the later row.
-    fn best_end(&self) -> (usize, f32) {
+impl Tracer<'_> {
+    #[inline]
+    fn locate(&self, state: usize) -> At {
+        let (state, depth) = (state as u32, self.matrices.depth as u32);
+        At { place: (state % depth) as usize, lane: (state / depth) as usize % 16 }
+    }
+
+    #[inline]
+    fn gate(&self, at: At, field: fn(&Step<Floats>) -> &Floats) -> f32 {
+        field(&self.tables.gates[at.place]).0[at.lane]
+    }
+
+    /// Of the match state and of the insert state.
+    #[inline]
+    fn posteriors(&self, i: usize, at: At) -> [f32; 2] {
+        let Matrices { depth, posteriors, rows, .. } = self.matrices;
+        let [matched, inserted] = &posteriors[(i - 1) * depth + at.place];
+        [matched.0[at.lane] * rows[i].factor, inserted.0[at.lane] * rows[i].factor]
+    }
+
+    #[inline]
+    fn arriving(&self, i: usize, at: At) -> f32 {
+        self.matrices.arriving[(i - 1) * self.matrices.depth + at.place].0[at.lane]
+    }
+
+    #[inline]
+    fn beginning(&self, i: usize, at: At) -> f32 {
+        self.matrices.rows[i - 1].unbegun + self.gate(at, |gate| &gate.entry)
+    }
+
+    #[inline]
+    fn matched(&self, i: usize, at: At) -> f32 {
+        self.arriving(i, at).max(self.beginning(i, at)) + self.posteriors(i, at)[0]
+    }
+
+    /// If the best path that leaves a node in row `i` is in its insert state, the row of the match before.
+    fn insert_opening(&self, i: usize, node: At, next: At) -> Option<usize> {
+        let opening = |row| self.matched(row, node) + self.gate(node, |gate| &gate.match_insert);
+        // No insert state has more than the best sum that leaves its node.
+        let leaving = |row| self.arriving(row + 1, next);
+        if i == 1 || opening(i - 1).max(leaving(i - 1)) + self.posteriors(i, node)[1] < leaving(i) {
+            return None;
+        }
+        let earliest = (1..i).rfind(|&row| opening(row) >= leaving(row)).unwrap_or(1);
+        let (mut opened, mut sum) = (earliest, SHUT);
+        for row in earliest..i {
+            sum += self.gate(node, |gate| &gate.insert_insert);
+            if opening(row) >= sum {
+                (opened, sum) = (row, opening(row));
+            }
+            sum += self.posteriors(row + 1, node)[1];
+        }
+        (sum == leaving(i)).then_some(opened)
+    }
+
+    /// The row and the state where the best path leaves the domain, and that path's sum.
+    fn best_end(&self) -> Option<(usize, usize, f32)> {
         let extend = |(end, sum): (usize, f32), (i, row): (usize, &Row)| {
             if sum + row.after > row.ending { (end, sum + row.after) } else { (i, row.ending) }
         };
-        self.rows.iter().enumerate().fold((0, SHUT), extend)
+        let (rows, states) = (&self.matrices.rows, self.tables.state_odds.len());
+        let (i, sum) =
+            Some(rows.iter().enumerate().fold((0, SHUT), extend)).filter(|end| end.1.is_finite())?;
+        let stripe = states.div_ceil(4).max(2);
+        let ends = (0..states).filter(|&state| self.matched(i, self.locate(state)) == rows[i].ending);
+        Some((i, ends.max_by_key(|state| (state % stripe, state / stripe))?, sum))
     }
 
-    /// Breaks ties as HMMER does.
-    fn trace(&self, tables: &Tables) -> Option<Alignment> {
-        let (depth, states) = (self.depth, tables.state_odds.len());
-        let place = |state: usize| (state as u32 % depth as u32) as usize;
-        let lane = |state: usize| (state as u32 / depth as u32) as usize;
-        let sums =
-            |i: usize, state| self.sums[i * depth + place(state)].each_ref().map(|sums| sums.0[lane(state)]);
-        let gate =
-            |state, field: fn(&Step<Floats>) -> &Floats| field(&tables.gates[place(state)]).0[lane(state)];
-        let tenths = |i: usize, state, kind: usize| {
-            Column::tenths(
-                self.posteriors[(i - 1) * depth + place(state)][kind].0[lane(state)] * self.rows[i].factor,
-            )
-        };
-
-        let (last_row, correct) = self.best_end();
-        let stripe = states.div_ceil(4).max(2);
-        let ends = (0..states).filter(|&state| sums(last_row, state)[0] == self.rows[last_row].ending);
-        let last_state =
-            ends.max_by_key(|state| (state % stripe, state / stripe)).filter(|_| correct.is_finite())?;
-        let (mut i, mut state, mut kind) = (last_row, last_state, State::Match);
-        let mut columns = Vec::with_capacity(last_row);
+    fn trace(&self) -> Option<Alignment> {
+        let (last_row, last_state, correct) = self.best_end()?;
+        let (mut i, mut state, mut columns) = (last_row, last_state, Vec::with_capacity(last_row));
         loop {
-            match kind {
-                State::Match => {
-                    columns.push(Column::Match(tenths(i, state, 0)));
-                    if state == 0 || i == 1 {
-                        break;
-                    }
-                    let [matched, inserted, deleted] = sums(i - 1, state - 1);
-                    let ways = [
-                        (Some(State::Match), matched + gate(state - 1, |g| &g.match_match)),
-                        (Some(State::Insert), inserted),
-                        (Some(State::Delete), deleted + gate(state - 1, |g| &g.delete_match)),
-                        (None, self.rows[i - 1].unbegun + gate(state, |g| &g.entry)),
-                    ];
-                    let Some(best) =
-                        ways.into_iter().reduce(|best, way| if way.1 > best.1 { way } else { best })?.0
-                    else {
-                        break;
-                    };
-                    (i, state, kind) = (i - 1, state - 1, best);
-                }
-                State::Insert => {
-                    columns.push(Column::Insert(tenths(i, state, 1)));
-                    i = Some(i - 1).filter(|&i| i > 0)?;
-                    let [matched, inserted, _] = sums(i, state);
-                    if matched + gate(state, |g| &g.match_insert)
-                        >= inserted + gate(state, |g| &g.insert_insert)
-                    {
-                        kind = State::Match;
-                    }
-                }
-                State::Delete => {
-                    columns.push(Column::Delete);
-                    state = state.checked_sub(1)?;
-                    let [matched, _, deleted] = sums(i, state);
-                    if matched + gate(state, |g| &g.match_delete)
-                        >= deleted + gate(state, |g| &g.delete_delete)
-                    {
-                        kind = State::Match;
-                    }
-                }
+            let at = self.locate(state);
+            columns.push(Column::Match(Column::tenths(self.posteriors(i, at)[0])));
+            let sum = self.arriving(i, at);
+            if state == 0 || i == 1 || self.beginning(i, at) > sum {
+                break;
+            }
+            (i, state) = (i - 1, state - 1);
+            let node = self.locate(state);
+            if self.matched(i, node) + self.gate(node, |gate| &gate.match_match) >= sum {
+                continue;
+            }
+            if let Some(opened) = self.insert_opening(i, node, at) {
+                let insert = |row| Column::Insert(Column::tenths(self.posteriors(row, node)[1]));
+                columns.extend((opened + 1..=i).rev().map(insert));
+                i = opened;
+            } else {
+                let opens = |at| self.matched(i, at) + self.gate(at, |gate| &gate.match_delete) >= sum;
+                let opened = (0..state).rfind(|&state| opens(self.locate(state)))?;
+                columns.resize(columns.len() + state - opened, Column::Delete);
+                state = opened;
             }
         }
         columns.reverse();

@@ -1,5 +1,7 @@
 //! Groups the domains of sampled alignments into envelopes, by single linkage.
 
+use std::iter::successors;
+
 use crate::hmm::Span;
 
 /// The alignments that are sampled from a region.
@@ -7,7 +9,7 @@ pub const SAMPLES: usize = 200;
 /// Linked segments share this much of the shorter one, and so do envelopes that are one domain.
 const LEAST_OVERLAP: f32 = 0.8;
 /// Linked segments begin or end within this many diagonals.
-const NEAR_DIAGONALS: isize = 4;
+const NEAR_DIAGONALS: i64 = 4;
 /// An envelope occurs in this share of the alignments.
 const LEAST_SUPPORT: f32 = 0.25;
 /// It reaches to the furthest end that this share of its segments have.
@@ -27,9 +29,9 @@ fn overlaps_enough(overlap: isize, a: Span, b: Span) -> bool {
 
 impl Segment {
     /// Where it begins and where it ends.
-    fn diagonals(&self) -> [isize; 2] {
+    fn diagonals(&self) -> [i64; 2] {
         let Self { residues, states, .. } = self;
-        [residues.from as isize - states.from as isize, residues.to as isize - states.to as isize]
+        [residues.from as i64 - states.from as i64, residues.to as i64 - states.to as i64]
     }
 
     fn overlaps(&self, other: &Self) -> bool {
@@ -37,6 +39,14 @@ impl Segment {
         overlaps_enough(self.residues.overlap(other.residues), self.residues, other.residues)
             && overlaps_enough(self.states.overlap(other.states) - 1, self.states, other.states)
     }
+}
+
+/// A segment as it was first sampled, and how often it was.
+struct Kind {
+    segment: Segment,
+    copies: usize,
+    /// The kind before it that has the same middle.
+    previous: Option<usize>,
 }
 
 struct Cluster {
@@ -47,15 +57,25 @@ struct Cluster {
     first: (usize, usize),
 }
 
-/// The envelopes, in the order in which they begin.
-pub fn envelopes(mut segments: Vec<Segment>) -> Vec<Span> {
-    // A segment of under five states is linked to nothing, not even to its copies.
-    segments.retain(|segment| segment.overlaps(segment));
-    let joined = |span: Span| (span.from as u64) << 32 | span.to as u64;
-    segments.sort_unstable_by_key(|segment| {
-        u128::from(joined(segment.residues)) << 64 | u128::from(joined(segment.states))
-    });
-    let mut clusters: Vec<_> = link(&segments).iter().filter_map(|members| summarise(members)).collect();
+/// The envelopes, in the order in which they begin. `segments` are in the order of their samples,
+/// and lie within `length` residues.
+pub fn envelopes(segments: &[Segment], length: usize) -> Vec<Span> {
+    let (kinds, sampled) = distinct(segments, length);
+    let mut leaders = link(&kinds);
+    // The number of alignments in which each component occurs, and the last of them.
+    let mut supports = vec![(0, usize::MAX); kinds.len()];
+    for (kind, sample) in sampled {
+        let (support, last) = &mut supports[leader(&mut leaders, kind)];
+        (*support, *last) = (*support + usize::from(*last != sample), sample);
+    }
+    let mut members: Vec<_> =
+        (0..kinds.len()).map(|kind| (leader(&mut leaders, kind), &kinds[kind])).collect();
+    members.retain(|&(leader, _)| supports[leader].0 as f32 / SAMPLES as f32 >= LEAST_SUPPORT);
+    members.sort_unstable_by_key(|&(leader, _)| leader);
+    let summarise = |members: &[(usize, &Kind)]| {
+        summarise(members.iter().map(|member| member.1), supports[members[0].0].0)
+    };
+    let mut clusters: Vec<_> = members.chunk_by(|a, b| a.0 == b.0).filter_map(summarise).collect();
     clusters.sort_by_key(|cluster| (cluster.span.from, cluster.first));
 
     // Of two envelopes that are much the same, the better supported one stays.
@@ -71,33 +91,57 @@ pub fn envelopes(mut segments: Vec<Segment>) -> Vec<Span> {
     clusters.iter().zip(stays).filter(|&(_, stays)| stays).map(|(cluster, _)| cluster.span).collect()
 }
 
-/// The connected components of sorted segments.
-fn link(segments: &[Segment]) -> Vec<Vec<Segment>> {
-    // Most segments are sampled many times over.
-    let copies: Vec<_> = segments.chunk_by(|a, b| (a.residues, a.states) == (b.residues, b.states)).collect();
-    // Only segments on nearby diagonals can be linked, so each is looked for among its neighbours.
-    let mut leaders: Vec<_> = (0..copies.len()).collect();
+/// Most segments are sampled many times over. Returns their kinds, and each segment's kind and sample.
+fn distinct(segments: &[Segment], length: usize) -> (Vec<Kind>, Vec<(usize, usize)>) {
+    let (mut kinds, mut sampled) =
+        (Vec::<Kind>::with_capacity(segments.len()), Vec::with_capacity(segments.len()));
+    let mut latest_by_middle = vec![None::<usize>; 2 * length + 1];
+    // A segment of under five states is linked to nothing, not even to its copies.
+    for &segment in segments.iter().filter(|segment| segment.overlaps(segment)) {
+        let latest = &mut latest_by_middle[segment.residues.from + segment.residues.to];
+        let is_same = |other: &Segment| (other.residues, other.states) == (segment.residues, segment.states);
+        let known =
+            successors(*latest, |&kind| kinds[kind].previous).find(|&kind| is_same(&kinds[kind].segment));
+        let kind = known.unwrap_or_else(|| {
+            kinds.push(Kind { segment, copies: 0, previous: latest.replace(kinds.len()) });
+            kinds.len() - 1
+        });
+        kinds[kind].copies += 1;
+        sampled.push((kind, segment.sample));
+    }
+    (kinds, sampled)
+}
+
+/// The connected components, as a forest for [`leader`].
+fn link(kinds: &[Kind]) -> Vec<usize> {
+    let mut leaders: Vec<_> = (0..kinds.len()).collect();
     for side in [0, 1] {
-        let mut order: Vec<_> =
-            copies.iter().enumerate().map(|(at, copies)| (copies[0].diagonals()[side], at)).collect();
+        // Only segments on nearby diagonals can be linked, so each is looked for among its neighbours.
+        let key =
+            |(kind, Kind { segment, .. }): (usize, &Kind)| (segment.diagonals()[side] << 32) + kind as i64;
+        let mut order: Vec<_> = kinds.iter().enumerate().map(key).collect();
         order.sort_unstable();
-        for (rank, &(diagonal, a)) in order.iter().enumerate() {
+        // For each rank, how far back the ranks are known to be of the same component.
+        let mut linked_from = Vec::with_capacity(order.len());
+        for (rank, &key) in order.iter().enumerate() {
+            let (a, mut back, mut from) = (key as u32 as usize, rank, rank);
             let mut own = leader(&mut leaders, a);
-            for &(_, b) in order[rank + 1..].iter().take_while(|other| other.0 - diagonal <= NEAR_DIAGONALS) {
-                if leaders[b] != own && leader(&mut leaders, b) != own && copies[a][0].overlaps(&copies[b][0])
-                {
-                    let other = leader(&mut leaders, b);
+            while back > 0 && (key >> 32) - (order[back - 1] >> 32) <= NEAR_DIAGONALS {
+                let b = order[back - 1] as u32 as usize;
+                let other = leader(&mut leaders, b);
+                if other == own || kinds[a].segment.overlaps(&kinds[b].segment) {
                     leaders[own.max(other)] = own.min(other);
                     own = own.min(other);
+                    from = if from == back { linked_from[back - 1] } else { from };
+                    back = linked_from[back - 1];
+                } else {
+                    back -= 1;
                 }
             }
+            linked_from.push(from);
         }
     }
-    let mut components = vec![Vec::new(); copies.len()];
-    for (at, copies) in copies.into_iter().enumerate() {
-        components[leader(&mut leaders, at)].extend_from_slice(copies);
-    }
-    components
+    leaders
 }
 
 /// The segment that stands for all that are linked to `at` so far.
@@ -109,32 +153,30 @@ fn leader(leaders: &mut [usize], mut at: usize) -> usize {
     at
 }
 
-fn summarise(members: &[Segment]) -> Option<Cluster> {
-    if (members.len() as f32 / SAMPLES as f32) < LEAST_SUPPORT {
-        return None;
-    }
-    let mut occurs = [false; SAMPLES];
-    members.iter().for_each(|member| occurs[member.sample] = true);
-    let support = occurs.iter().filter(|&&occurs| occurs).count();
-    if (support as f32 / SAMPLES as f32) < LEAST_SUPPORT {
-        return None;
-    }
+fn summarise<'a>(members: impl Iterator<Item = &'a Kind> + Clone, support: usize) -> Option<Cluster> {
     let least = (support as f32 * LEAST_END_SUPPORT).ceil() as usize;
     let span = |of: fn(&Segment) -> Span| {
-        let from = furthest_end(members.iter().map(|member| of(member).from), least, true)?;
-        let to = furthest_end(members.iter().map(|member| of(member).to), least, false)?;
+        let from =
+            furthest_end(members.clone().map(|kind| (of(&kind.segment).from, kind.copies)), least, true)?;
+        let to = furthest_end(members.clone().map(|kind| (of(&kind.segment).to, kind.copies)), least, false)?;
         (from <= to).then_some(Span { from, to })
     };
     span(|segment| segment.states)?;
-    let first = members.iter().map(|member| (member.sample, member.residues.from)).min()?;
+    let first = members.clone().map(|kind| (kind.segment.sample, kind.segment.residues.from)).min()?;
     Some(Cluster { span: span(|segment| segment.residues)?, support, first })
 }
 
-/// The outermost of `ends` that occurs `least` times, or else the first of the commonest.
-fn furthest_end(ends: impl Iterator<Item = usize> + Clone, least: usize, is_start: bool) -> Option<usize> {
-    let first = ends.clone().min()?;
-    let mut counts = vec![0; ends.clone().max()? - first + 1];
-    ends.for_each(|end| counts[end - first] += 1);
+/// The outermost end that occurs `least` times, or else the first of the commonest. Each of `ends`
+/// comes with its count.
+fn furthest_end(
+    ends: impl Iterator<Item = (usize, usize)> + Clone,
+    least: usize,
+    is_start: bool,
+) -> Option<usize> {
+    let (first, last) =
+        ends.clone().fold((usize::MAX, 0), |(first, last), (end, _)| (end.min(first), end.max(last)));
+    let mut counts = vec![0; last - first + 1];
+    ends.for_each(|(end, count)| counts[end - first] += count);
     let mut common = (0..counts.len()).filter(|&at| counts[at] >= least);
     let furthest = if is_start { common.next() } else { common.next_back() };
     Some(first + furthest.or_else(|| (0..counts.len()).rev().max_by_key(|&at| counts[at]))?)

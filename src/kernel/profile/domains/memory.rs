@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::sync::{Condvar, Mutex};
 
-use bytemuck::Zeroable;
-
 use super::super::lanes::Floats;
+use crate::index::memory::Array;
 
 /// All sizes count vectors of 64 bytes.
+const SMALL: usize = (1000 << 10) / 64;
 const PER_THREAD: usize = (16 << 20) / 64;
 const SHARED: usize = (768 << 20) / 64;
 /// A matrix past the shared budget runs alone, and one past this is refused.
@@ -18,14 +18,14 @@ const LARGEST: u64 = (8 << 30) / 64;
 pub struct TooLarge;
 
 struct Pool {
-    idle: Vec<Vec<Floats>>,
+    idle: Vec<Array<Floats>>,
     lent: usize,
 }
 
 static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), lent: 0 });
 static RETURNED: Condvar = Condvar::new();
 
-struct Loan(Vec<Floats>, usize);
+struct Loan(Option<Array<Floats>>, usize);
 
 impl Loan {
     fn new(size: usize) -> Self {
@@ -33,16 +33,16 @@ impl Loan {
         let mut pool = RETURNED.wait_while(POOL.lock().unwrap(), is_full).unwrap();
         // Fresh pages cost as much as filling them does, so a buffer is used again if it fits well.
         let fitting = pool.idle.iter().position(|idle| (size..2 * size).contains(&idle.len()));
-        let buffer = fitting.map(|at| pool.idle.swap_remove(at)).unwrap_or_else(|| {
+        let buffer = fitting.map(|at| pool.idle.swap_remove(at));
+        if buffer.is_none() {
             // A new one replaces an idle one, so there are never more than were in use at once.
             pool.idle.pop();
-            Vec::new()
-        });
-        let size = size.max(buffer.len());
-        pool.lent += size;
-        while pool.lent + pool.idle.iter().map(Vec::len).sum::<usize>() > SHARED && pool.idle.pop().is_some()
-        {
         }
+        let size = buffer.as_ref().map_or(size, |buffer| buffer.len());
+        pool.lent += size;
+        while pool.lent + pool.idle.iter().map(|idle| idle.len()).sum::<usize>() > SHARED
+            && pool.idle.pop().is_some()
+        {}
         Self(buffer, size)
     }
 }
@@ -51,25 +51,25 @@ impl Drop for Loan {
     fn drop(&mut self) {
         let mut pool = POOL.lock().unwrap();
         pool.lent -= self.1;
-        pool.idle.extend(Some(std::mem::take(&mut self.0)).filter(|buffer| buffer.len() <= SHARED));
+        pool.idle.extend(self.0.take().filter(|buffer| buffer.len() <= SHARED));
         RETURNED.notify_all();
     }
 }
 
 /// Lends `work` vectors that hold anything. It must not ask for more before it returns.
 pub fn with_matrix<T>(size: usize, work: impl FnOnce(&mut [Floats]) -> T) -> Result<T, TooLarge> {
-    thread_local!(static OWN: RefCell<Vec<Floats>> = const { RefCell::new(Vec::new()) });
-    let lend = |buffer: &mut Vec<Floats>| {
-        if buffer.len() < size {
-            // Pages that are reserved but not yet needed cost nothing.
-            buffer.try_reserve_exact(size.max(PER_THREAD) - buffer.len()).map_err(|_| TooLarge)?;
-            buffer.resize(size, Floats::zeroed());
-        }
+    thread_local!(static OWN: RefCell<Option<Array<Floats>>> = const { RefCell::new(None) });
+    let lend = |buffer: &mut Option<Array<Floats>>, room: usize| {
+        let kept = buffer.take().filter(|buffer| buffer.len() >= size);
+        let buffer = buffer.insert(kept.map_or_else(|| Array::zeroed(room).map_err(|_| TooLarge), Ok)?);
         Ok(work(&mut buffer[..size]))
     };
     match size {
         _ if size as u64 > LARGEST => Err(TooLarge),
-        0..=PER_THREAD => OWN.with_borrow_mut(lend),
-        _ => lend(&mut Loan::new(size).0),
+        // Pages that are reserved but not yet needed cost nothing. A small job gets no huge ones.
+        0..=PER_THREAD => {
+            OWN.with_borrow_mut(|own| lend(own, if size <= SMALL { SMALL } else { PER_THREAD }))
+        }
+        _ => lend(&mut Loan::new(size).0, size),
     }
 }

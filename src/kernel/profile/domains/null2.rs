@@ -6,6 +6,7 @@ use crate::seq::alphabet::{CODES, code};
 /// Emission odds for every code, or sums of them. Its loops become vector instructions where
 /// they are inlined.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 pub struct Odds([f64; CODES]);
 
 impl Odds {

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 
-use super::super::lanes::Floats;
+use super::super::lanes::{Floats, Lanes};
 
 /// Rounding cannot move the border between two choices by this share of their total.
 const DOUBT: f32 = 2e-6;
@@ -23,8 +23,8 @@ const LEAPS: [[u32; 2 * ROWS + 1]; 2] = {
 
 /// For each of some rows, from the last one back: the draws that surely make a walk go straight on.
 pub struct Window {
-    above: Floats,
-    below: Floats,
+    least: Lanes<u32, 16>,
+    count: Lanes<u32, 16>,
 }
 
 impl Window {
@@ -32,12 +32,16 @@ impl Window {
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, [before, onward, after]: &[Floats; 3]) -> Self {
         let (before, through) = (before.load(simd), before.load(simd) + onward.load(simd));
-        // Where all weights are 0 the borders are NaN, and no draw lies between them.
         let share = (through + after.load(simd)).recip();
-        let mut window = Self { above: *onward, below: *onward };
-        window.above.store(before * share + DOUBT);
-        window.below.store(through * share - DOUBT);
-        window
+        let (above, below) = (before * share + DOUBT, through * share - DOUBT);
+        // Where all weights are 0 the borders are NaN, and no draw lies between them.
+        let is_open = below.simd_gt(above);
+        let mut draws = [Lanes([0; 16]); 2];
+        for (draws, share) in draws.iter_mut().zip([above, below - above]) {
+            let half: i32x16<S> = (is_open.select(share, f32x16::splat(simd, 0.0)) * 2_f32.powi(31)).to_int();
+            (half.bitcast::<u32x16<S>>() << 1).store_array(&mut draws.0);
+        }
+        Self { least: draws[0], count: draws[1] }
     }
 }
 
@@ -67,18 +71,23 @@ impl Random {
         f64::from(self.0) / 2_f64.powi(32)
     }
 
-    /// Makes the draws for as many rows as surely go on, from row `first` of `window`, and
-    /// returns their number.
+    /// Makes the draws for as many rows as surely go on, from row `first` of `window`. Returns
+    /// their number, or `None` if all the rest do.
     #[inline(always)]
-    pub fn go_on<S: Simd>(&mut self, simd: S, window: &Window, first: usize) -> usize {
+    pub fn go_on<S: Simd>(&mut self, simd: S, window: &Window, first: usize) -> Option<usize> {
         let factors = u32x16::from_slice(simd, &LEAPS[0][ROWS + 1 - first..][..ROWS]);
-        let draws = factors * self.0 + u32x16::from_slice(simd, &LEAPS[1][ROWS + 1 - first..][..ROWS]);
-        let halved: i32x16<S> = (draws >> 1).bitcast();
-        let draws = halved.to_float::<f32x16<S>>() * 2_f32.powi(-31);
-        let goes_on = draws.simd_gt(window.above.load(simd)) & draws.simd_lt(window.below.load(simd));
-        let rows = (goes_on.to_bitmask() as u16 >> first).trailing_ones() as usize;
+        let terms = u32x16::from_slice(simd, &LEAPS[1][ROWS + 1 - first..][..ROWS]);
+        let excess = factors * self.0 + (terms - u32x16::load_array_ref(simd, &window.least.0));
+        let stops =
+            excess.simd_ge(u32x16::load_array_ref(simd, &window.count.0)).to_bitmask() as u16 >> first;
+        // With a branch here, the next window need not wait for this one.
+        if stops == 0 {
+            self.skip(ROWS - first);
+            return None;
+        }
+        let rows = stops.trailing_zeros() as usize;
         self.skip(rows);
-        rows
+        Some(rows)
     }
 
     /// Picks an index in proportion to `weights`.
@@ -123,7 +132,8 @@ mod tests {
             let rows = [0.1, 1.0, 0.05].map(|most| Floats::from_fn(|_| most * weights.f32()));
             let (mut fast, mut plain, first) = (Random::new(seed), Random::new(seed), seed as usize % ROWS);
             let row = |row: usize| rows.each_ref().map(|weights| weights.0[row]);
-            let stop = first + dispatch!(level, simd => fast.go_on(simd, &Window::new(simd, &rows), first));
+            let sure = dispatch!(level, simd => fast.go_on(simd, &Window::new(simd, &rows), first));
+            let stop = sure.map_or(ROWS, |rows| first + rows);
             assert!((first..stop).all(|at| choose_exactly(plain.draw(), row(at)) == 1));
             assert_eq!(fast.choose(row(stop % ROWS)), choose_exactly(plain.draw(), row(stop % ROWS)));
             assert_eq!(fast.0, plain.0);

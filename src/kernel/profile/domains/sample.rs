@@ -16,9 +16,9 @@ use super::cluster::{self, SAMPLES, Segment};
 use super::memory::{TooLarge, with_matrix};
 use super::null2::Odds;
 use super::random::{ROWS, Random, Window};
-use super::sampling_matrix::{self, Cells, Tables};
+use super::sampling_matrix::{self, Cells, Tables, Ways};
 use crate::hmm::Span;
-use crate::hmm::statistics::ln;
+use crate::hmm::elementary::ln_each;
 
 /// Splits a region into envelopes, and sets the `null2` scores of its residues.
 pub fn envelopes(
@@ -33,13 +33,17 @@ pub fn envelopes(
         (Tables::of(model), Mode::many_domains(sequence.len()), &sequence[region.range()]);
     let cells = (codes.len() + 1) * tables.transitions.len();
     let segments = with_matrix((cells * size_of::<Cells>()).div_ceil(64), |room| {
-        let matrix = bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, f32>(room)[..12 * cells]);
+        let matrix =
+            bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, f32>(room)[..Cells::FLOATS * cells]);
         let flanks = dispatch!(level, simd => sampling_matrix::fill(simd, tables, codes, mode, matrix));
         let matrix = Matrix { tables, depth: tables.transitions.len(), cells: matrix, flanks: &flanks, mode };
         dispatch!(level, simd => sample(simd, matrix, Random::new(seed), codes, null2))
     })?;
-    null2.iter_mut().for_each(|odds| *odds = ln(*odds));
-    Ok(cluster::envelopes(segments).into_iter().map(|span| span.shifted(region.from - 1)).collect())
+    ln_each(null2, 1.0);
+    Ok(cluster::envelopes(&segments, codes.len())
+        .into_iter()
+        .map(|span| span.shifted(region.from - 1))
+        .collect())
 }
 
 /// Returns every sampled domain, and sets `null2` to each residue's mean odds over the samples.
@@ -81,6 +85,15 @@ enum Flank {
     Between,
 }
 
+/// The state in which a domain ends, and the draws that pick it.
+#[derive(Clone, Copy, Default)]
+struct Ending {
+    least_draw: f64,
+    odds: f64,
+    state: usize,
+    is_delete: bool,
+}
+
 /// The weights of each way back from a state. Rows count from 1, and states from 0.
 #[derive(Clone, Copy)]
 struct Matrix<'a> {
@@ -92,13 +105,12 @@ struct Matrix<'a> {
 }
 
 impl Matrix<'_> {
-    /// The place and the lane of a state.
+    /// The odds of a node's match, insert and delete state.
     #[inline(always)]
-    fn locate(&self, state: usize) -> (usize, usize) {
-        let lane = usize::from(state >= self.depth)
-            + usize::from(state >= 2 * self.depth)
-            + usize::from(state >= 3 * self.depth);
-        (state - lane * self.depth, lane)
+    fn node(&self, i: usize, offset: u32) -> [f32; 3] {
+        let floats: &[f32] = bytemuck::cast_slice(self.cells);
+        let cells = &floats[i * self.depth * Cells::FLOATS + offset as usize..][..9];
+        [cells[0], cells[8], cells[4]]
     }
 
     /// To the same flank in the row above, or to the end of a domain.
@@ -114,37 +126,33 @@ impl Matrix<'_> {
     /// To the begin state, or to the match, insert or delete state before. `state` is not 0.
     #[inline(always)]
     fn match_ways(&self, i: usize, state: usize) -> [f32; 4] {
-        let ((place, lane), (place_before, lane_before)) = (self.locate(state), self.locate(state - 1));
-        let (t, cells) = (&self.tables.transitions[place], &self.cells[(i - 1) * self.depth + place_before]);
-        [
-            self.flanks[i - 1].b * t.from_begin[lane],
-            cells.matched[lane_before] * t.from_match[lane],
-            cells.inserted[lane_before] * t.from_insert[lane],
-            cells.deleted[lane_before] * t.from_delete[lane],
-        ]
+        let Ways { offset_before, to_match: t, .. } = self.tables.ways[state];
+        let [matched, inserted, deleted] = self.node(i - 1, offset_before);
+        [self.flanks[i - 1].b * t[0], matched * t[1], inserted * t[2], deleted * t[3]]
     }
 
     /// From the insert state of row `i + 1`, to this row's match or insert state.
     #[inline(always)]
     fn insert_ways(&self, i: usize, state: usize) -> [f32; 2] {
-        let (place, lane) = self.locate(state);
-        let (t, cells) = (&self.tables.transitions[place], &self.cells[i * self.depth + place]);
-        [cells.matched[lane] * t.match_insert[lane], cells.inserted[lane] * t.insert_insert[lane]]
+        let Ways { offset, to_insert: t, .. } = self.tables.ways[state];
+        let [matched, inserted, _] = self.node(i, offset);
+        [matched * t[0], inserted * t[1]]
     }
 
     /// From the delete state after `state`, to its match or delete state.
     #[inline(always)]
     fn delete_ways(&self, i: usize, state: usize) -> [f32; 2] {
-        let (place, lane) = self.locate(state);
-        let (t, cells) = (&self.tables.transitions[place], &self.cells[i * self.depth + place]);
-        [cells.matched[lane] * t.match_delete[lane], cells.deleted[lane] * t.delete_delete[lane]]
+        let Ways { offset, to_delete: t, .. } = self.tables.ways[state];
+        let [matched, _, deleted] = self.node(i, offset);
+        [matched * t[0], deleted * t[1]]
     }
 
-    /// The state in which a domain ends in row `i`, and whether that is a delete state. The ways
-    /// to end are summed in the order in which the matrix has them.
+    /// The way to end a domain in row `i` that `drawn` picks. The ways are summed in the order in
+    /// which the matrix has them.
     #[inline(always)]
-    fn ending<S: Simd>(&self, simd: S, i: usize, mut draw: f64) -> (usize, bool) {
+    fn ending<S: Simd>(&self, simd: S, i: usize, drawn: f64) -> Ending {
         const RUN: usize = 4;
+        let mut draw = drawn;
         let (row, share) = (&self.cells[i * self.depth..][..self.depth], self.flanks[i].e.recip());
         // Rounding can leave the total a little under the draw, and then HMMER goes round again.
         for _ in 0..2 {
@@ -160,15 +168,16 @@ impl Matrix<'_> {
                 }
                 for (place, cells) in (number * RUN..).zip(run) {
                     for (at, odds) in cells.endings(share).into_iter().enumerate() {
-                        draw -= odds;
-                        if draw < 0.0 {
-                            return (at % 4 * self.depth + place, at >= 4);
+                        if draw < odds {
+                            let state = at % 4 * self.depth + place;
+                            return Ending { least_draw: drawn - draw, odds, state, is_delete: at >= 4 };
                         }
+                        draw -= odds;
                     }
                 }
             }
         }
-        (0, false)
+        Ending::default()
     }
 }
 
@@ -183,6 +192,8 @@ struct Walker<'a, S: Simd> {
     /// in `diagonal_windows` plus 1.
     diagonals: Vec<u32>,
     diagonal_windows: Vec<Window>,
+    /// For each row, the likeliest of the endings that have come up.
+    endings: Vec<Ending>,
 }
 
 impl<'a, S: Simd> Walker<'a, S> {
@@ -201,22 +212,24 @@ impl<'a, S: Simd> Walker<'a, S> {
         }
         let diagonals = vec![0; bands * (4 * matrix.depth + ROWS)];
         let diagonal_windows = Vec::with_capacity(64 * bands);
-        Self { simd, matrix, random, flank_windows, diagonals, diagonal_windows }
+        let endings = vec![Ending::default(); matrix.flanks.len()];
+        Self { simd, matrix, random, flank_windows, diagonals, diagonal_windows, endings }
     }
 
     /// Goes back from row `i` to the row in which a domain ends.
     #[inline(always)]
     fn flank(&mut self, mut i: usize, flank: Flank) -> usize {
         loop {
-            let rows = self.random.go_on(self.simd, &self.flank_windows[flank as usize][i / ROWS], !i % ROWS);
-            let has_stopped = rows <= i % ROWS;
+            let window = &self.flank_windows[flank as usize][i / ROWS];
+            let Some(rows) = self.random.go_on(self.simd, window, !i % ROWS) else {
+                i -= i % ROWS + 1;
+                continue;
+            };
             i -= rows;
-            if has_stopped {
-                if self.random.choose(self.matrix.flank_ways(i, flank)) == 1 || i == 1 {
-                    return i;
-                }
-                i -= 1;
+            if self.random.choose(self.matrix.flank_ways(i, flank)) == 1 || i == 1 {
+                return i;
             }
+            i -= 1;
         }
     }
 
@@ -241,10 +254,9 @@ impl<'a, S: Simd> Walker<'a, S> {
                 self.diagonal_windows.push(Window::new(self.simd, &weights));
                 *known = self.diagonal_windows.len() as u32;
             }
-            let rows = self.random.go_on(self.simd, &self.diagonal_windows[*known as usize - 1], first);
-            i -= rows;
-            if first + rows < ROWS {
-                return last - i;
+            match self.random.go_on(self.simd, &self.diagonal_windows[*known as usize - 1], first) {
+                Some(rows) => return last - i + rows,
+                None => i -= ROWS - first,
             }
         }
     }
@@ -253,10 +265,15 @@ impl<'a, S: Simd> Walker<'a, S> {
     /// summed odds of the states that emit it.
     #[inline(always)]
     fn domain(&mut self, mut i: usize) -> (Span, Span, Odds) {
-        let (mut state, ends_in_delete) = self.matrix.ending(self.simd, i, self.random.draw());
-        if ends_in_delete {
-            state = self.deletes(i, state);
+        let (draw, known) = (self.random.draw(), &mut self.endings[i]);
+        let mut ending = *known;
+        if !(0.0..known.odds).contains(&(draw - known.least_draw)) {
+            ending = self.matrix.ending(self.simd, i, draw);
+            if ending.odds > known.odds {
+                *known = ending;
+            }
         }
+        let mut state = if ending.is_delete { self.deletes(i, ending.state) } else { ending.state };
         let (last_row, last_state, before, mut odds) =
             (i, state, &self.matrix.tables.odds_before, Odds::ZERO);
         loop {

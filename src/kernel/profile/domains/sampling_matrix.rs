@@ -30,20 +30,34 @@ pub struct Cells {
 /// The odds of the ways into a match state, and of those that leave its node for an insert or a delete.
 #[repr(C, align(64))]
 pub struct Transitions {
-    pub from_begin: Quad,
-    pub from_match: Quad,
-    pub from_insert: Quad,
-    pub from_delete: Quad,
-    pub match_insert: Quad,
-    pub insert_insert: Quad,
-    pub match_delete: Quad,
-    pub delete_delete: Quad,
+    from_begin: Quad,
+    from_match: Quad,
+    from_insert: Quad,
+    from_delete: Quad,
+    match_insert: Quad,
+    insert_insert: Quad,
+    match_delete: Quad,
+    delete_delete: Quad,
+}
+
+/// The same for one state, as a walk back reads them.
+#[derive(Clone, Copy)]
+pub struct Ways {
+    /// Where the state's odds are among the floats of a row, and where those of the state before are.
+    pub offset: u32,
+    pub offset_before: u32,
+    /// From the begin state, and from the match, insert and delete state before.
+    pub to_match: [f32; 4],
+    /// From the node's match state, and from its insert or delete state.
+    pub to_insert: [f32; 2],
+    pub to_delete: [f32; 2],
 }
 
 /// State `lane * depth + place` is at `[place][lane]`.
 pub struct Tables {
     pub(super) transitions: Vec<Transitions>,
     emissions: Vec<Quad>,
+    pub(super) ways: Vec<Ways>,
     /// The summed null2 odds of the states before each one.
     pub(super) odds_before: Vec<Odds>,
 }
@@ -78,7 +92,25 @@ impl Tables {
             for (state, &odds) in AlignmentTables::of(model).state_odds.iter().enumerate() {
                 odds_before.push(odds_before[state].plus(odds));
             }
-            Self { transitions: (0..depth).map(transitions).collect(), emissions, odds_before }
+            let transitions: Vec<_> = (0..depth).map(transitions).collect();
+            let (mut ways, mut offset_before) = (Vec::with_capacity(4 * depth), 0);
+            for lane in 0..4 {
+                for (offset, t) in (lane as u32..).step_by(Cells::FLOATS).zip(&transitions) {
+                    ways.push(Ways {
+                        offset,
+                        offset_before: std::mem::replace(&mut offset_before, offset),
+                        to_match: [
+                            t.from_begin[lane],
+                            t.from_match[lane],
+                            t.from_insert[lane],
+                            t.from_delete[lane],
+                        ],
+                        to_insert: [t.match_insert[lane], t.insert_insert[lane]],
+                        to_delete: [t.match_delete[lane], t.delete_delete[lane]],
+                    });
+                }
+            }
+            Self { transitions, emissions, ways, odds_before }
         })
     }
 }
@@ -96,6 +128,8 @@ fn entering<S: Simd>(simd: S, begin: f32, before: [f32x4<S>; 3], t: &Transitions
 }
 
 impl Cells {
+    pub const FLOATS: usize = 12;
+
     /// The match and then the delete states' odds, times `share`.
     #[inline(always)]
     pub fn endings(&self, share: f32) -> [f64; 8] {

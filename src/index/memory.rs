@@ -24,7 +24,7 @@ impl<T: Pod> Array<T> {
         let bytes = len * size_of::<T>();
         let mapped = if bytes < HUGE_PAGE / 2 { bytes } else { bytes.next_multiple_of(HUGE_PAGE) };
         let map = MmapOptions::new().len(mapped).no_reserve_swap().map_anon();
-        let map = map.map_err(|cause| Error::io("memory for the suffix tree", cause))?;
+        let map = map.map_err(|cause| Error::io("memory for an index", cause))?;
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self { map, bytes, element: PhantomData })
