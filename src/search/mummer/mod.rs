@@ -20,6 +20,7 @@ mod input;
 mod located;
 mod matches;
 mod pages;
+mod sampled;
 mod self_test;
 mod share;
 mod spool;
@@ -35,7 +36,7 @@ pub use crate::index::suffix_tree::Layout;
 pub(crate) use located::{Located, locate};
 pub(crate) use self_test::self_test;
 
-use crate::engine::{Cost, Engine};
+use crate::engine::{Cost, Engine, Pass};
 use crate::error::{Error, Result};
 use crate::format::mummer::Report;
 use crate::format::part::Shard;
@@ -45,6 +46,7 @@ use crate::seq::alphabet::Molecule;
 use input::Encoder;
 use matches::Expansion;
 use pages::Page;
+use sampled::SampledWords;
 use share::{Digest, Share};
 use spool::Spool;
 
@@ -54,6 +56,8 @@ pub const MAX_MIN_LENGTH: usize = 10_000_000;
 const BATCH_BYTES: usize = 8 << 20;
 /// A GPU with room for less than this is not worth the passes over the queries.
 const SHORTEST_PAGE: usize = 4096;
+/// The tree of a shorter reference is built in no time, and can use a GPU.
+const SHORTEST_SAMPLED: usize = 100_000;
 
 /// Which maximal matches are reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -236,6 +240,14 @@ impl<'a> Search<'a> {
         mut batches: impl Iterator<Item = Result<Sequences>>,
         mut sink: impl FnMut(&Sequences, &mut dyn Iterator<Item = Match>) -> Result<()>,
     ) -> Result<()> {
+        if let Some(words) = self.sampled_words() {
+            let seeds = |_: &Pass, queries: &Sequences| {
+                self.engine.advance(queries.len() as u64 * LETTER_COST * self.pages.len() as u64);
+                Ok(self.engine.timed("looking up words", || words.seeds(queries)))
+            };
+            let expand = |queries, seeds: Vec<_>| sink(&queries, &mut words.matches(&queries, &seeds));
+            return self.engine.batches(batches, seeds, expand);
+        }
         let mut spooled = None;
         if self.pages.len() > 1 {
             let spool = spooled.insert(Spool::new()?);
@@ -267,6 +279,15 @@ impl<'a> Search<'a> {
             }
             Ok(())
         })
+    }
+
+    /// The table that can stand in for the trees, if there is one.
+    fn sampled_words(&self) -> Option<SampledWords<'a>> {
+        let Options { mode, min_length, page_length, .. } = *self.options;
+        let suits = mode == Mode::All
+            && (SHORTEST_SAMPLED..=page_length.min(LONGEST_TEXT)).contains(&self.reference.len());
+        suits
+            .then(|| self.engine.timed("sampling words", || SampledWords::new(self.reference, min_length)))?
     }
 
     /// Gives each batch to `sink`, with its matches in this page and the `earlier` ones.

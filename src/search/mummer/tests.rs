@@ -63,6 +63,19 @@ proptest! {
         let options = Options { mode, min_length, page_length, bases_only, strands, ..Options::default() };
         agrees(related_records(seed, 500), &options, piece)?;
     }
+
+    #[test]
+    fn sampled_words_find_every_match(seed: u64, min_length in 19..100usize, bases_only: bool, shift in 7700..8200usize) {
+        let [reference, mut queries] = related_records(seed, 500);
+        // This puts the queries across the border between two tasks.
+        queries.insert(0, vec![b'x'; shift / 2]);
+        let reference = Encoder::for_reference(bases_only).encode_records(reference.iter().map(Vec::as_slice));
+        let queries = Encoder::for_queries(Strands::Both, bases_only).encode_records(queries.iter().map(Vec::as_slice));
+        let words = SampledWords::new(&reference, min_length);
+        prop_assume!(words.is_some());
+        let (words, expected) = (words.unwrap(), maximal_matches(&reference, &queries, min_length));
+        prop_assert_eq!(words.matches(&queries, &words.seeds(&queries)).collect::<Vec<_>>(), expected);
+    }
 }
 
 #[test]
@@ -81,4 +94,22 @@ fn long_runs_are_jumped_over_correctly() {
 #[test]
 fn the_self_test_runs() {
     self_test(&Engine::new(EngineOptions::default())).unwrap();
+}
+
+#[test]
+fn sampled_words_give_the_trees_report() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut letters: Vec<_> = (0..SHORTEST_SAMPLED).map(|_| b"ACGT"[random.usize(..4)]).collect();
+    letters.extend_from_within(..5000);
+    let reference = Encoder::for_reference(false).encode_records([&letters[..]]);
+    (0..2000).for_each(|_| letters[random.usize(..SHORTEST_SAMPLED)] = b'A');
+    let engine = Engine::new(EngineOptions::default());
+    let [sampled, paged] = [usize::MAX, SHORTEST_SAMPLED].map(|page_length| {
+        let options = Options { mode: Mode::All, page_length, ..Options::default() };
+        let queries = Encoder::for_queries(options.strands, false).encode_records([&letters[..]]);
+        let (search, mut report) = (Search::new(&engine, &reference, &options), Vec::new());
+        search.run([Ok(queries)].into_iter(), &mut report).unwrap();
+        (search.sampled_words().is_some(), report)
+    });
+    assert!(sampled.0 && !paged.0 && sampled.1.len() > 10_000 && sampled.1 == paged.1);
 }
