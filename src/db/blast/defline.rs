@@ -5,8 +5,6 @@ const KINDS: [&str; 20] = [
     "lcl", "bbs", "bbm", "gim", "gb", "emb", "pir", "sp", "pat", "ref", "gnl", "gi", "dbj", "prf", "pdb",
     "tpg", "tpe", "tpd", "gpp", "nat",
 ];
-/// No value is nested deeper.
-const DEEPEST: usize = 16;
 
 /// One entry's title and identifiers.
 #[derive(Debug, Default)]
@@ -37,29 +35,35 @@ struct Value<'a> {
 
 impl<'a> Value<'a> {
     /// Takes one value off the front of `bytes`.
-    fn take(bytes: &mut &'a [u8], depth: usize) -> Option<Self> {
-        let &[tag, length] = bytes.split_off(..2)? else { return None };
-        let content = match length {
-            // The length is left open, and two zeros end the content.
-            0x80 => {
-                let start = *bytes;
-                while !bytes.starts_with(&[0, 0]) {
-                    Self::take(bytes, depth.checked_sub(1)?)?;
+    fn take(bytes: &mut &'a [u8]) -> Option<Self> {
+        let (tag, start) = (bytes.first()? & 0x1f, *bytes);
+        // A length may be left open, and two zeros then end the content.
+        let mut open = 0_usize;
+        loop {
+            let content = match *bytes.split_off(..2)?.first_chunk()? {
+                [0, 0] if open > 0 => {
+                    open -= 1;
+                    &start[2..start.len() - bytes.len() - 2]
                 }
-                *bytes = &bytes[2..];
-                &start[..start.len() - bytes.len() - 2]
+                [_, 0x80] => {
+                    open += 1;
+                    continue;
+                }
+                [_, length @ ..0x80] => bytes.split_off(..usize::from(length))?,
+                [_, length] => {
+                    let length =
+                        Self { tag, content: bytes.split_off(..usize::from(length - 0x80))? }.number();
+                    bytes.split_off(..usize::try_from(length).ok()?)?
+                }
+            };
+            if open == 0 {
+                return Some(Self { tag, content });
             }
-            ..0x80 => bytes.split_off(..usize::from(length))?,
-            _ => {
-                let length = Self { tag, content: bytes.split_off(..usize::from(length - 0x80))? }.number();
-                bytes.split_off(..usize::try_from(length).ok()?)?
-            }
-        };
-        Some(Self { tag: tag & 0x1f, content })
+        }
     }
 
     fn members(mut self) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || Self::take(&mut self.content, DEEPEST))
+        std::iter::from_fn(move || Self::take(&mut self.content))
     }
 
     /// What a tagged value wraps.
@@ -93,7 +97,7 @@ impl<'a> Value<'a> {
 impl Defline {
     /// At least one, or `None` if `bytes` are no such set.
     pub(super) fn parse_set(mut bytes: &[u8]) -> Option<Vec<Self>> {
-        let set = Value::take(&mut bytes, DEEPEST).filter(|_| bytes.is_empty())?;
+        let set = Value::take(&mut bytes).filter(|_| bytes.is_empty())?;
         set.members().map(Self::parse).collect::<Option<Vec<_>>>().filter(|deflines| !deflines.is_empty())
     }
 

@@ -4,6 +4,9 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x32};
+use fearless_simd_macros::simd;
 use memmap2::Mmap;
 
 use super::{Defline, file};
@@ -139,14 +142,17 @@ impl Volume {
         let codes: [u8; 32] = std::array::from_fn(|byte| LETTERS.get(byte).map_or(0, |&letter| code(letter)));
         let bytes = self.sequence_starts[records.end] - self.sequence_starts[records.start];
         let mut builder = ChunkBuilder::with_capacity(bytes as usize + 4 * records.len());
+        let (level, mut sequence) = (Level::new(), Vec::new());
         for record in records {
             let broken = |extension| damaged(&self.name, extension, &format!("at record {}", record + 1));
             let stored = &self.sequences[place(&self.sequence_starts, record)];
-            let is_known =
-                |residues: &&[u8]| usize::from(residues.iter().copied().fold(0, u8::max)) < LETTERS.len();
-            let residues = stored.strip_suffix(&[0]).filter(is_known).ok_or_else(|| broken("psq"))?;
+            // Read from the front, so that the cache can fetch ahead.
+            let is_known = usize::from(stored.iter().copied().fold(0, u8::max)) < LETTERS.len();
+            let residues =
+                is_known.then(|| stored.strip_suffix(&[0])).flatten().ok_or_else(|| broken("psq"))?;
             let deflines = self.deflines(record).ok_or_else(|| broken("phr"))?;
-            builder.push(&deflines[0].line(), residues.iter().map(|&byte| codes[usize::from(byte) % 32]));
+            dispatch!(level, simd => translate(simd, &codes, residues, &mut sequence));
+            builder.push(&deflines[0].line(), sequence.iter().copied());
         }
         Ok(builder.finish())
     }
@@ -155,6 +161,18 @@ impl Volume {
     pub fn deflines(&self, record: usize) -> Option<Vec<Defline>> {
         Defline::parse_set(&self.headers[place(&self.header_starts, record)])
     }
+}
+
+/// Replaces `out` with the entries of `table` that `bytes` point to.
+#[simd]
+fn translate<S: Simd>(simd: S, table: &[u8; 32], bytes: &[u8], out: &mut Vec<u8>) {
+    out.clear();
+    out.extend_from_slice(bytes);
+    out.resize(bytes.len().next_multiple_of(32), 0);
+    for part in out.chunks_exact_mut(32) {
+        u8x32::from_slice(simd, table).swizzle_dyn(u8x32::from_slice(simd, part)).store_slice(part);
+    }
+    out.truncate(bytes.len());
 }
 
 fn place(starts: &[u32], record: usize) -> Range<usize> {
