@@ -153,7 +153,7 @@ fn grow<S: Simd, const TRACE: bool>(
                 });
             }
             strip.down = down.max(opening);
-            entering = right.max(opening).swizzle_dyn(i16x32::splat(simd, 0x3f3e).to_bytes());
+            entering = i16x32::splat(simd, right.max(opening)[LANES - 1]);
             let lives = is_live.to_bitmask() as u32;
             if lives != 0 {
                 // A live cell in the last lane leads into the next strip, in this row and the next.
@@ -183,14 +183,11 @@ fn grow<S: Simd, const TRACE: bool>(
 /// The highest value up to each lane.
 #[inline(always)]
 fn running_max<S: Simd>(mut values: i16x32<S>) -> i16x32<S> {
-    macro_rules! steps {
-        ($($by:literal)*) => {$(
-            let earlier = i16x32::from_fn(values.simd, |lane| lane.saturating_sub($by) as i16 * 0x0202 + 0x0100);
-            values = values.max(values.swizzle_dyn(earlier.to_bytes()));
-        )*};
-    }
-    steps!(1 2 4 8 16);
-    values
+    values = values.max(values.shift_elements_right::<1>(i16::MIN));
+    values = values.max(values.shift_elements_right::<2>(i16::MIN));
+    values = values.max(values.shift_elements_right::<4>(i16::MIN));
+    values = values.max(values.shift_elements_right::<8>(i16::MIN));
+    values.max(values.shift_elements_right::<16>(i16::MIN))
 }
 
 fn trace_back(traces: &[Trace], origins: &[usize], [mut row, mut column]: [usize; 2]) -> Vec<u8> {
