@@ -25,6 +25,10 @@ struct Params {
 struct Carry {
     edge: Edge,
     corner: i32,
+    // The first column with the highest H in the lane's share of the band's last row, and that H.
+    peak_columns: u32,
+    peak: i32,
+    unused: array<u32, 2>,
     // The best end so far: the lane's last row, the first column with the score, and the score.
     rows: u32,
     columns: u32,
@@ -96,7 +100,9 @@ fn begin_round(band: u32, begin: u32, steps: u32, thread: u32) {
     load_table(thread);
 }
 
-fn end_round(begin: u32, steps: u32, thread: u32) {
+// Hands on the band's last row, and returns the best of `before` and the thread's share of that.
+fn end_round(begin: u32, steps: u32, thread: u32, before: End) -> End {
+    var peak = before;
     workgroupBarrier();
     for (var i = thread; i < ROUND_STEPS; i += THREADS) {
         let step = begin + i - (THREADS - 1u);
@@ -104,8 +110,10 @@ fn end_round(begin: u32, steps: u32, thread: u32) {
             let edge = edges[i];
             tops[2u * step] = vec4(edge.a.x, edge.b.x, edge.a.y, edge.b.y);
             tops[2u * step + 1u] = vec4(edge.a.z, edge.b.z, edge.a.w, edge.b.w);
+            peak = best_of(peak, step, bitcast<vec4<i32>>(edge.a));
         }
     }
+    return peak;
 }
 
 @compute @workgroup_size(THREADS)
@@ -156,13 +164,13 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
         if step < my_steps {
             set_step(step, params.columns);
             edge = edge_of(sweep(values_of(above), codes, false));
-            best = best_end(best, step);
+            best = best_of(best, step, bests);
         }
         if thread == THREADS - 1u { edges[time] = edge; }
     }
 
-    end_round(begin, steps, thread);
-    carries[lane] = Carry(edge, corner, best.rows, best.columns, best.score);
+    let peak = end_round(begin, steps, thread, End(0u, carries[lane].peak_columns, carries[lane].peak));
+    carries[lane] = Carry(edge, corner, peak.columns, peak.score, array(0u, 0u), best.rows, best.columns, best.score);
 #unroll quad QUADS
 #unroll pair 2
     const row = 4u * quad + 2u * pair;

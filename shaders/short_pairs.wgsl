@@ -159,7 +159,7 @@ fn sweep_tile(job: Job, tile: u32, columns: u32, most: u32, thread: u32, with_bi
                     scratch[bottom_place(job, tile, step)] = edge.a;
                     scratch[bottom_place(job, tile, step) + 1u] = edge.b;
                 }
-                best = best_end(best, step);
+                best = best_of(best, step, bests);
             }
         }
     }

@@ -80,11 +80,11 @@ fn offer_end(row: u32, column: u32, h: Score, paired: Score) {
 #end
 }
 
-// The lane's best end up to this step. Its row stays as it is.
-fn best_end(before: End, step: u32) -> End {
-    let score = max(max(bests.x, bests.y), max(bests.z, bests.w));
+// The first of the best among `before` and a step's columns. The row stays as it is.
+fn best_of(before: End, step: u32, scores: vec4<i32>) -> End {
+    let score = max(max(scores.x, scores.y), max(scores.z, scores.w));
     if score <= before.score { return before; }
-    let column = select(select(select(4u, 3u, bests.z == score), 2u, bests.y == score), 1u, bests.x == score);
+    let column = select(select(select(4u, 3u, scores.z == score), 2u, scores.y == score), 1u, scores.x == score);
     return End(before.rows, 4u * step + column, score);
 }
 

@@ -64,6 +64,8 @@ pub struct Grid {
     pub tiles: Vec<Option<Tile>>,
     /// Its row is the last of its tile.
     pub end: End,
+    /// From a GPU, what a [`Witness`](super::witness::Witness) needs to prove the end's score.
+    pub waypoints: Vec<End>,
 }
 
 /// The patches of some rows, as far as they are computed.
@@ -78,6 +80,7 @@ impl Grid {
         Self {
             tiling,
             tiles,
+            waypoints: Vec::new(),
             end: End { rows: block.query.len().min(end.rows.next_multiple_of(tiling.rows)), ..end },
         }
     }

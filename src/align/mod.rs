@@ -1,6 +1,7 @@
 //! The optimal alignment of one pair on the CPU: its score, and its path in bounded memory.
 
 pub mod block;
+mod cell;
 pub mod grid;
 mod loci;
 mod mode;
@@ -11,6 +12,8 @@ mod striped;
 pub mod testing;
 pub mod tiled;
 mod traceback;
+mod transposed;
+mod witness;
 
 use std::ops::RangeInclusive;
 
@@ -19,17 +22,14 @@ use fearless_simd::Level;
 use crate::hit::Alignment;
 use crate::score::Scoring;
 use block::{Block, Edge, End};
+use cell::Cell;
 pub use mode::Mode;
 use path::Path;
-use striped::{Cell, Keep, Striped};
-use traceback::{MEMORY, trace, trace_transposed};
+use striped::{Keep, Striped};
+use traceback::{MEMORY, trace};
 
 /// If both sequences are shorter, bytes gain too little to be tried on a pair that may not fit them.
 const SHORTEST_TRIAL: usize = 256;
-/// A query that fills fewer vectors of bytes spends most of its time between columns.
-const FEW_VECTORS: usize = 12;
-/// A longer target would not stay in the cache if it took the query's place.
-const LONGEST_TRANSPOSED: usize = 16 << 10;
 
 /// Aligns one query with any number of targets, in the narrowest lanes that hold their values.
 pub struct Aligner<'a> {
@@ -67,21 +67,6 @@ impl<'a> Aligner<'a> {
             wide: Striped::new(level, scoring, &scores, query),
             scores,
         }
-    }
-
-    /// An aligner that holds `target` in its vectors, if that is faster.
-    fn transposed<'t>(&'t self, mode: Mode, target: &'t [u8]) -> Option<Aligner<'t>> {
-        let is_short = self.query.len() <= FEW_VECTORS * 2 * self.narrow.as_ref()?.lanes();
-        let is_long = (2 * self.query.len().max(16)..=LONGEST_TRANSPOSED).contains(&target.len());
-        (mode == Mode::Local && is_short && is_long).then(|| {
-            let own = Aligner::with_scores(self.level, self.scoring, self.scores.clone(), target);
-            Aligner {
-                bytes: own.bytes.map(Striped::transposed),
-                narrow: own.narrow.map(Striped::transposed),
-                wide: own.wide.map(Striped::transposed),
-                ..own
-            }
-        })
     }
 
     /// The best local score.
@@ -126,25 +111,25 @@ impl<'a> Aligner<'a> {
     /// The best alignment in `mode`. Ties are broken as in [`Aligner::align`].
     pub fn best_alignment(&self, mode: Mode, target: &[u8], expected: Option<i32>) -> Alignment {
         let matrix = mode.matrix(self.scoring.gaps, self.query, target);
+        match self.trace_transposed(mode, &matrix, expected, i32::MAX) {
+            Some(traced) => traced.path.finish(mode, &matrix),
+            None => self.align_straight(mode, &matrix, expected),
+        }
+    }
+
+    /// With the query in the vectors.
+    fn align_straight(&self, mode: Mode, matrix: &Block, expected: Option<i32>) -> Alignment {
         let mut path = None;
         if matrix.cells() > 0 {
-            let transposed = self.transposed(mode, target).filter(|_| 2 * matrix.cells() <= MEMORY as u64);
-            path = transposed.and_then(|aligner| {
-                let bytes = aligner.bytes_for(&matrix, expected);
-                let path = bytes.and_then(|bytes| trace_transposed(bytes, &matrix));
-                path.or_else(|| trace_transposed(aligner.narrow.as_ref()?, &matrix))
-            });
+            self.trace(matrix, (0, 0), &mut path, expected).expect(FITS);
         }
-        if matrix.cells() > 0 && path.is_none() {
-            self.trace(&matrix, (0, 0), &mut path, expected).expect(FITS);
-        }
-        let without_cells = || match (self.query.len(), target.len()) {
+        let without_cells = || match (matrix.query.len(), matrix.target.len()) {
             (rows, columns) if mode == Mode::Global && rows + columns > 0 => {
                 Path::new(End { rows, columns, score: matrix.top.at(rows + columns - 1).h })
             }
             _ => Path::new(End { score: matrix.corner, ..End::default() }),
         };
-        path.unwrap_or_else(without_cells).finish(mode, &matrix)
+        path.unwrap_or_else(without_cells).finish(mode, matrix)
     }
 
     /// See [`traceback::trace`]. `None` if the block's borders are absurd.

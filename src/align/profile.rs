@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::striped::{Cell, Line, room};
+use super::cell::{Cell, Line, room};
 use crate::score::Matrix;
 use crate::seq::alphabet::CODES;
 

@@ -9,50 +9,16 @@
 //! serve for most blocks of a long pair, and the floor is harmless in every mode.
 
 use std::cell::RefCell;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, SimdIntElement, dispatch};
+use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
 use super::block::{Block, Edge, End, Ends, Side};
+use super::cell::{Cell, Line, room};
 use super::profile::Profile;
 use crate::score::Scoring;
-
-/// The integer in a lane.
-pub trait Cell: SimdIntElement + Pod + Into<i32> {
-    const MIN: i32;
-    const MAX: i32;
-
-    fn of(value: i32) -> Self;
-}
-
-macro_rules! cells {
-    ($($type:ty)*) => {$(
-        impl Cell for $type {
-            const MIN: i32 = <$type>::MIN as i32;
-            const MAX: i32 = <$type>::MAX as i32;
-
-            fn of(value: i32) -> Self {
-                value as Self
-            }
-        }
-    )*};
-}
-cells!(u8 i16 i32);
-
-/// Aligns buffers so that no vector straddles two cache lines.
-#[repr(C, align(64))]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Line(pub [u8; 64]);
-
-/// Makes `lines` hold at least `count` cells, and returns those.
-pub fn room<T: Cell>(lines: &mut Vec<Line>, count: usize) -> &mut [T] {
-    let needed = (count * size_of::<T>()).div_ceil(size_of::<Line>());
-    lines.resize(needed.max(lines.len()), Line::zeroed());
-    &mut bytemuck::cast_slice_mut(lines)[..count]
-}
 
 /// All that the next column needs.
 #[derive(Clone)]
@@ -203,9 +169,10 @@ impl<'a, T: Cell> Striped<'a, T> {
         self.slot_at((row / segments) as usize, (row % segments) as usize)
     }
 
-    /// The first row of a stored column whose cell holds `value`, which must be the column's highest.
-    pub fn first_row_with(&self, column: &[T], value: T) -> Option<usize> {
-        dispatch!(self.level, simd => first_row_with(simd, &column[..self.segments * self.lanes], value))
+    /// From the first to the last row of a stored column whose cell reaches `value`. Gaps from
+    /// other lanes do not count, and separators may.
+    pub fn rows_reaching(&self, column: &[T], value: T) -> Option<Range<usize>> {
+        dispatch!(self.level, simd => rows_reaching(simd, &column[..self.segments * self.lanes], value))
     }
 
     /// The place of each row in turn.
@@ -277,16 +244,18 @@ impl<'a, T: Cell> Striped<'a, T> {
 }
 
 #[simd]
-fn first_row_with<S: Simd, T: Cell>(simd: S, cells: &[T], value: T) -> Option<usize> {
-    let (lanes, mut first) = (T::Native::<S>::LEN, usize::MAX);
+fn rows_reaching<S: Simd, T: Cell>(simd: S, cells: &[T], value: T) -> Option<Range<usize>> {
+    let lanes = T::Native::<S>::LEN;
+    let (segments, mut first, mut end) = (cells.len() / lanes, usize::MAX, 0);
     for (segment, vector) in cells.chunks_exact(lanes).enumerate() {
-        let holders = T::Native::<S>::from_slice(simd, vector).simd_eq(value);
-        if holders.any_true() {
-            first =
-                first.min(holders.to_bitmask().trailing_zeros() as usize * (cells.len() / lanes) + segment);
+        let reaching = T::Native::<S>::from_slice(simd, vector).simd_ge(value);
+        if reaching.any_true() {
+            let lanes = reaching.to_bitmask();
+            first = first.min(lanes.trailing_zeros() as usize * segments + segment);
+            end = end.max(lanes.ilog2() as usize * segments + segment + 1);
         }
     }
-    (first < usize::MAX).then_some(first)
+    (first < end).then_some(first..end)
 }
 
 /// What is left of gaps after a `loss`. Under the floor it may be anything.

@@ -74,7 +74,7 @@ impl Case {
     }
 
     /// H, from Gotoh's three full matrices.
-    fn matrix(&self, mode: Mode, query: &[u8], target: &[u8]) -> Vec<Vec<i32>> {
+    pub fn matrix(&self, mode: Mode, query: &[u8], target: &[u8]) -> Vec<Vec<i32>> {
         const NEVER: i32 = i32::MIN / 2;
         let Gaps { open, extend } = self.scoring.gaps;
         let mut h = vec![vec![NEVER; target.len() + 1]; query.len() + 1];

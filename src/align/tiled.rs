@@ -7,6 +7,7 @@ use fearless_simd::Level;
 use super::block::{Block, Edge, End, Ends};
 use super::grid::{Grid, Tiling};
 use super::path::Path;
+use super::witness::Witness;
 use super::{Aligner, Mode};
 use crate::error::{Error, Result};
 use crate::hit::Alignment;
@@ -18,6 +19,9 @@ pub const UNIT: usize = 1024;
 pub const MEMORY: usize = 800 << 20;
 /// The path crosses about one tile in this many.
 const MOST_PARTS: usize = 32;
+/// A proof of a score may take this share of the matrix's cells, and then so many more.
+const PROOF_SHARE: u64 = 32;
+const PROOF_CELLS: u64 = 1 << 30;
 
 /// [`Grid::sweep`] on any back end; the flag asks it to keep every tile.
 type Sweep<'a> = dyn Fn(&Block, Tiling, bool) -> Result<Option<Grid>> + 'a;
@@ -31,9 +35,23 @@ pub struct Tiled<'a> {
 }
 
 impl Tiled<'_> {
+    /// Fails with [`Error::Mismatch`] if the CPU finds no path with a GPU's score.
     pub fn score(&self, mode: Mode, query: &[u8], target: &[u8]) -> Result<i32> {
         let matrix = mode.matrix(self.scoring.gaps, query, target);
-        Ok(self.grid(&matrix, false)?.end.score - matrix.corner)
+        let Grid { end, waypoints, .. } = self.grid(&matrix, false)?;
+        let score = end.score - matrix.corner;
+        let witness =
+            Witness { level: self.level, scoring: self.scoring, matrix: &matrix, waypoints: &waypoints };
+        if waypoints.is_empty() || witness.proves_the_end(matrix.cells() / PROOF_SHARE + PROOF_CELLS) {
+            return Ok(score);
+        }
+        log::debug!("no chain of waypoints leads to a score of {score}; tracing the path");
+        match self.align(mode, query, target)?.score {
+            traced if traced == score => Ok(score),
+            traced => {
+                Err(Error::Mismatch(format!("a score of {score} for a pair whose path scores {traced}")))
+            }
+        }
     }
 
     /// Fails with [`Error::Mismatch`] if the sweeps contradict each other or the path.

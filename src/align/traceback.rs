@@ -5,8 +5,9 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::block::{Block, End, Ends};
+use super::cell::{Cell, Line, room};
 use super::path::Path;
-use super::striped::{Cell, Keep, Line, State, Striped, room};
+use super::striped::{Keep, State, Striped};
 
 /// The bytes of columns that a thread keeps at once.
 pub const MEMORY: usize = 24 << 20;
@@ -19,7 +20,7 @@ const BYTE_COLUMNS: usize = 64;
 
 thread_local! {
     /// Kept between alignments, since fresh pages cost more than filling them does.
-    static COLUMNS: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) };
+    pub static COLUMNS: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Extends `path` back through `block`, which begins after `origin` rows and columns of the matrix
@@ -43,39 +44,6 @@ pub fn trace<T: Cell>(
         let mut tracer =
             Tracer { striped, block, origin, base, most_columns, most_states, stored, path, end };
         tracer.cross(state, 0..block.target.len(), ends)
-    })
-}
-
-/// The path of the best local alignment in `matrix`, whose target is `striped`. Stores all columns.
-/// `None` if a value does not fit in `T`.
-pub fn trace_transposed<T: Cell>(striped: &Striped<T>, matrix: &Block) -> Option<Path> {
-    let transposed = Block { query: matrix.target, target: matrix.query, ..*matrix };
-    let (mut state, length) = (striped.start(&transposed)?, striped.column_len());
-    COLUMNS.with_borrow_mut(|stored| {
-        let stored = room(stored, matrix.query.len() * length);
-        let first =
-            striped.advance(&mut state, matrix.query, matrix.top, matrix.ends, Keep::Columns(stored))?;
-        if first.score == 0 {
-            return Some(Path::default());
-        }
-        let ends =
-            (1..).zip(stored.chunks_exact(length)).skip(first.columns - 1).filter_map(|(rows, cells)| {
-                let columns = striped.first_row_with(cells, T::of(first.score - state.base))? + 1;
-                Some(End { rows, columns, score: first.score })
-            });
-        let mut path = Path::new(ends.reduce(End::or_better)?);
-        path.follow(
-            striped.scoring,
-            matrix,
-            (0, 0),
-            0,
-            #[inline(always)]
-            |i, j| match i.min(j) {
-                0 => 0,
-                _ => state.base + striped.slot(j - 1).h(&stored[(i - 1) * length..]),
-            },
-        );
-        Some(path)
     })
 }
 
@@ -141,8 +109,8 @@ impl<T: Cell> Tracer<'_, T> {
         let stored: &[T] = bytemuck::cast_slice(self.stored);
         let column = |j: usize| &stored[(j - first) * striped.column_len()..];
         if self.path.is_none() && end.score > 0 {
-            let peak = || striped.first_row_with(column(end.columns), T::of(end.score - base));
-            let rows = block.ends.anywhere.then(peak).flatten().map_or(end.rows, |row| row + 1);
+            let peak = || striped.rows_reaching(column(end.columns), T::of(end.score - base));
+            let rows = block.ends.anywhere.then(peak).flatten().map_or(end.rows, |rows| rows.start + 1);
             *self.path =
                 Some(Path::new(End { rows: origin.0 + rows, columns: origin.1 + end.columns, ..end }));
         }

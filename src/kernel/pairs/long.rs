@@ -76,11 +76,9 @@ impl Kernel for LongSweep<'_> {
         };
         let tiles: Vec<_> = (0..grid.tiles.len()).filter(has_neighbour).collect();
         let picked = sample.pick(tiles.len(), SAMPLED_TILES);
-        if !picked.into_par_iter().all(|i| self.leads_to_neighbour(level, grid, tiles[i])) {
-            return Err("a tile's border does not follow from the tile before it".into());
-        }
-        // With all tiles, the traceback goes on to check the end and the whole path.
-        if self.keeps_tiles || grid.end.score == 0 { Ok(()) } else { self.check_end(level, grid) }
+        // The job goes on to check the end, by its path or by its waypoints.
+        let follows = picked.into_par_iter().all(|i| self.leads_to_neighbour(level, grid, tiles[i]));
+        follows.then_some(()).ok_or("a tile's border does not follow from the tile before it".into())
     }
 }
 
@@ -105,16 +103,5 @@ impl LongSweep<'_> {
         (crossed.zip(grid.tiles[tile + 1].as_ref())).is_some_and(|(crossed, next)| {
             next.left.starts_with(&crossed.right) && crossed.end.score <= grid.end.score
         })
-    }
-
-    /// Computes the tile in which the alignment ends again.
-    fn check_end(&self, level: Level, grid: &Grid) -> Result<(), String> {
-        let score = grid.up_to(self.block, (grid.end.rows, grid.end.columns)).and_then(|(tile, _)| {
-            let tiling = Tiling::new(&tile, 1, ROW_MULTIPLE);
-            Some(Grid::sweep(level, self.scoring, &tile, tiling, false, &|_| {})?.end.score)
-        });
-        (score == Some(grid.end.score))
-            .then_some(())
-            .ok_or("the best score is not in the tile where it should be".into())
     }
 }

@@ -47,6 +47,9 @@ struct Params {
 struct Carry {
     edge: [u32; 8],
     corner: i32,
+    peak_columns: u32,
+    peak: i32,
+    unused: [u32; 2],
     rows: u32,
     columns: u32,
     score: i32,
@@ -138,24 +141,38 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
         (done, count) = (rounds.end, ((count as f64 * growth) as usize).max(1));
     }
 
-    let mut end = End::default();
-    if block.ends != Ends::default() {
-        let end_of = |carry: Carry| End {
-            rows: carry.rows as usize,
-            columns: carry.columns as usize,
-            score: carry.score,
-        };
-        end = session.read(&carries, lanes)?.into_iter().map(end_of).fold(end, End::or_better);
-        let is_inside = (1..=rows).contains(&end.rows) && (1..=columns).contains(&end.columns);
-        if !is_inside && (end.score > 0 || !block.ends.anywhere) {
-            return Err(Fault::Garbled("an alignment ends outside its matrix".into()));
-        }
+    let carries = if block.ends == Ends::default() { Vec::new() } else { session.read(&carries, lanes)? };
+    let end_of = |carry: &Carry| End {
+        rows: carry.rows as usize,
+        columns: carry.columns as usize,
+        score: carry.score,
+    };
+    let end = carries.iter().map(end_of).fold(End::default(), End::or_better);
+    let is_inside = (1..=rows).contains(&end.rows) && (1..=columns).contains(&end.columns);
+    if !is_inside && !carries.is_empty() && (end.score != 0 || !block.ends.anywhere) {
+        return Err(Fault::Garbled("an alignment ends outside its matrix".into()));
     }
     let mut kept = vec![None; down * across];
     for numbers in wanted_tiles(sweep, end) {
         read_tiles(session, sweep, &tiles, numbers.start, &mut kept[numbers])?;
     }
-    Ok(Grid::new(block, tiling, kept, end))
+    let waypoints = if end.score > 0 { waypoints(&carries, end) } else { Vec::new() };
+    Ok(Grid { waypoints, ..Grid::new(block, tiling, kept, end) })
+}
+
+/// The best cell in the last row of each band, as far as it lies before the `end`, and then that.
+fn waypoints(carries: &[Carry], end: End) -> Vec<End> {
+    let peaks = carries.chunks(THREADS).zip(1..).map(|(lanes, bands)| {
+        let peak = |lane: &Carry| End {
+            rows: bands * BAND_ROWS,
+            columns: lane.peak_columns as usize,
+            score: lane.peak,
+        };
+        lanes.iter().map(peak).fold(End::default(), End::or_better)
+    });
+    let is_before =
+        |peak: &End| peak.score > 0 && peak.rows < end.rows && (1..end.columns).contains(&peak.columns);
+    peaks.filter(is_before).chain([end]).collect()
 }
 
 fn tile_edges(sweep: &LongSweep) -> usize {
@@ -209,7 +226,10 @@ mod tests {
     fn every_variant_is_portable() {
         for shader in MODES.map(|mode| shader(mode.ends())) {
             assert_portable(&shader, &all_capabilities().next().unwrap());
-            assert_same_layout!(&shader, Carry { edge, corner, rows, columns, score });
+            assert_same_layout!(
+                &shader,
+                Carry { edge, corner, peak_columns, peak, unused, rows, columns, score }
+            );
             assert_same_layout!(
                 &shader,
                 Params {

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::hit::{Alignment, Hit, Significance};
 use crate::kernel::scan::{Candidate, Scan, UNBOUNDED};
 use crate::kernel::smith_waterman::{Pair, SmithWaterman};
-use crate::kernel::wavefront::Recurrence;
+use crate::kernel::wavefront::{Recurrence, WARM_UP};
 use crate::score::{QueryStatistics, Scoring};
 use crate::seq::alphabet::{CODES, STOP};
 
@@ -179,9 +179,10 @@ impl<'a> Batch<'a> {
             if piece.len() == long.len() {
                 return piece;
             }
-            // A piece with a bound stands only for the alignments that end in it.
+            // A piece stands for alignments that touch it after its warm-up. With a bound, they end there.
             let after = if c.bound == UNBOUNDED { *reach } else { 0 };
-            piece.start.saturating_sub(*reach)..long.len().min(piece.end + after)
+            let counted = piece.start + if piece.start > 0 { WARM_UP } else { 0 };
+            counted.saturating_sub(*reach)..long.len().min(piece.end + after)
         };
         let mut ranges: Vec<_> = promising.map(around).collect();
         ranges.sort_unstable_by_key(|range| range.start);
