@@ -176,10 +176,12 @@ impl<'a> Refiner<'a> {
             None => Some(self.plain(number)),
         };
         let Some(pair) = pair else { return Ok(None) };
+        let (aligner, expected) = (self.aligner(&pair), plain.score.saturating_mul(pair.scale() as i32));
         let alignment =
-            (settles && self.job.options.alignments).then(|| self.aligner(&pair).align(&pair.target));
+            (settles && self.job.options.alignments).then(|| aligner.realign(&pair.target, expected));
         let score =
-            alignment.as_ref().map_or_else(|| self.aligner(&pair).score(&pair.target), |best| best.score);
+            alignment.as_ref().map_or_else(|| aligner.rescore(&pair.target, expected), |best| best.score);
+        drop(aligner);
         pass.confirm(pair.adjusted.is_some() || score == plain.score, || {
             format!("a score of {} where the CPU has {score}", plain.score)
         })?;
@@ -197,7 +199,7 @@ impl<'a> Refiner<'a> {
     /// Finds the hits of a pair, whose `optimal` alignment may be known already.
     fn settle(&self, Scored { entry, pair, hits }: &mut Scored, optimal: Option<Alignment>) {
         let options = self.job.options;
-        let traced = || options.alignments.then(|| self.aligner(pair).align(&pair.target));
+        let traced = || options.alignments.then(|| self.aligner(pair).realign(&pair.target, entry.score));
         let Some(optimal) = optimal.or_else(traced) else {
             return hits.push(self.hit(pair, entry.score, None));
         };
@@ -250,11 +252,13 @@ impl<'a> Refiner<'a> {
     fn is_near_identical(&self, target: &[u8], score: i32) -> bool {
         let dense = 1.74 * LN_2 / self.statistics.statistics.lambda;
         let shortest = self.query.len().min(50).saturating_sub(1);
-        // Nineteen identities in twenty leave long runs of them, which spares most pairs an alignment.
-        if f64::from(score) < dense * shortest as f64 || shortest > 40 && !share_a_run(self.query, target) {
+        // Nineteen identities in twenty leave many runs of eight, which spares most pairs an alignment.
+        let scoring = &self.job.options.scoring;
+        let runs = ((score / scoring.matrix.highest()) as usize / 20).max(usize::from(shortest > 40));
+        if f64::from(score) < dense * shortest as f64 || !share_runs(self.query, target, runs) {
             return false;
         }
-        let alignment = Aligner::new(self.level, &self.job.options.scoring, self.query).align(target);
+        let alignment = Aligner::new(self.level, scoring, self.query).realign(target, score);
         let length = alignment.query.range.len().min(alignment.target.range.len());
         alignment.target.range.len() >= shortest
             && f64::from(alignment.score) >= dense * length as f64
@@ -289,13 +293,12 @@ fn is_nearly_exact(alignment: &Alignment) -> bool {
     alignment.identities() * 20 > alignment.query.range.len().min(alignment.target.range.len()) * 19
 }
 
-/// True if the two have 15 residues in a row in common, and false unless they have 8.
-fn share_a_run(query: &[u8], target: &[u8]) -> bool {
+/// Whether `target` holds, in `count` places, one of the runs of 8 residues that `query` is cut into.
+fn share_runs(query: &[u8], target: &[u8], count: usize) -> bool {
     let run = |codes: &[u8]| u64::from_le_bytes(codes.try_into().expect("runs are 8 long"));
-    // A common run of 15 holds one of the query's runs that begin at a multiple of 8.
     let mut runs: Vec<_> = query.chunks_exact(8).map(run).collect();
     runs.sort_unstable();
-    target.windows(8).any(|codes| runs.binary_search(&run(codes)).is_ok())
+    target.windows(8).filter(|codes| runs.binary_search(&run(codes)).is_ok()).take(count).count() == count
 }
 
 /// Puts the letters of `sequence` back where a mask hid them.
