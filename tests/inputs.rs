@@ -129,7 +129,8 @@ fn records_without_an_end_are_refused_within_a_memory_cap() {
     let line = format!("{MEMORY_CAP}; seqwave search queries.fa db.fa");
     folder.stdout("truncate -s 1100M db.fa");
     assert!(folder.error(&line).contains("NUL"));
-    let line = "ulimit -d 200000; seqwave search queries.fa <(echo '>a'; yes MKVLAAGIW) --threads 1";
+    let line =
+        "ulimit -d 200000; seqwave search queries.fa <(echo '>a'; yes MKVLAAGIW) --device cpu --threads 1";
     assert!(folder.error(line).contains("line 1: a record does not fit in memory"));
 }
 
@@ -165,8 +166,10 @@ fn a_database_may_be_larger_than_the_memory_that_the_process_may_have() {
     // Long titles make 360 MB that take no time to search.
     let filler = "yes $'>filler '$(printf %090000d 0)$'\\nMKVLE' | head -n 8000";
     let search = format!("seqwave search q.fa <({filler}; cat q.fa) --max-hits 1 --columns sseqid,length");
-    assert_eq!(folder.stdout(&format!("ulimit -d 300000; TMPDIR=/dev/shm {search} --threads 1")), "q\t8\n");
-    let message = folder.error(&format!("ulimit -d 300000; TMPDIR=/missing {search} --threads 1"));
+    // A driver and each thread need memory of their own.
+    let alone = "--device cpu --threads 1";
+    assert_eq!(folder.stdout(&format!("ulimit -d 300000; TMPDIR=/dev/shm {search} {alone}")), "q\t8\n");
+    let message = folder.error(&format!("ulimit -d 300000; TMPDIR=/missing {search} {alone}"));
     assert!(message.contains("a temporary file in /missing"), "{message}");
 }
 
@@ -296,10 +299,11 @@ fn an_older_output_survives_a_failure() {
         // With this limit on a file's size, writing fails as on a full disk.
         folder.error(&format!("trap '' XFSZ; ulimit -f 1; {}", with("proteins.fa", "old")));
         assert_eq!(folder.stdout("ls -A | grep -c partial || true"), "0\n", "{writer}");
-        // The pipe opens for writing only once the job is under way. `set -m` lets Ctrl-C through.
+        // The pipe opens for writing only once the job is under way. Background jobs ignore Ctrl-C by default.
         for (signal, status) in [("INT", 130), ("TERM", 143), ("KILL", 137)] {
             let kill = format!("timeout 5 sh -c \"exec 3> slow; kill -{signal} $!; sleep 0.05\"");
-            let output = folder.run(&format!("set -m; {} & set +m; {kill}; wait $!", with("slow", "old")));
+            let output =
+                folder.run(&format!("env --default-signal {} & {kill}; wait $!", with("slow", "old")));
             assert_eq!(output.status.code(), Some(status), "{writer}");
         }
         // Other file systems have no files without a name.
@@ -323,7 +327,7 @@ fn faults_reach_no_output_of_the_other_commands() {
     let genome = example("pylori-g27.fa").display().to_string();
     folder.stdout(&format!("head -n 30 '{genome}' > dna.fa"));
     for (command, shader) in [
-        ("hmmscan domains.hmm queries.fa", "ssv"),
+        ("hmmscan domains.hmm proteins.fa", "ssv"),
         // MSV has the same shader and would meet the fault first, but only strong matches need it.
         ("hmmsearch --F1 1 --F2 0.01 domains.hmm globin.fa", "viterbi"),
         ("prefilter queries.fa proteins.fa --evalue 1e-5", "score-bound"),

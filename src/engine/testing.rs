@@ -30,11 +30,6 @@ pub fn gpus() -> &'static [Gpu] {
         let sets = [FeatureSet::Core, FeatureSet::F16, FeatureSet::Subgroups, FeatureSet::All];
         sets.map(|set| Gpu::open(adapter, set, None, None).unwrap()).into()
     });
-    // .ci/run repeats the tests that ask, with other subgroup sizes and features.
-    if let Some(folder) = std::env::var_os("SEQWAVE_GPU_TESTS") {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        std::fs::write(std::path::Path::new(&folder).join(test), "").unwrap();
-    }
     &GPUS
 }
 

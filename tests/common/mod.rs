@@ -25,11 +25,6 @@ pub fn has_gpu() -> bool {
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
         !pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY)).is_empty()
     });
-    // .ci/run repeats the tests that ask, with other subgroup sizes and features.
-    if let Some(folder) = std::env::var_os("SEQWAVE_GPU_TESTS") {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        std::fs::write(Path::new(&folder).join(test), "").unwrap();
-    }
     is_present("a GPU adapter", *FOUND)
 }
 
