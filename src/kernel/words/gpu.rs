@@ -3,14 +3,22 @@
 use bytemuck::{Pod, Zeroable, cast_slice};
 
 use super::tiles::Tile;
-use super::{Input, Item, Model, REACH, Words};
+use super::{Input, Item, REACH, Words};
 use crate::gpu::{Capabilities, Fault, Session, Shader};
+use crate::index::word_table::WORDS;
+use crate::seq::alphabet::FINAL_STOP;
 
 /// In place of a record, marks the checksum of a query's items.
 const CHECKSUM: u32 = u32::MAX;
 /// The diagonals of a tile. Larger rings were measured to be slower: fewer workgroups run at once.
 pub const RING: usize = 2048;
 const THREADS: usize = 256;
+/// The rows that a thread reads at once.
+const BUNDLE: usize = 2;
+/// A word's list is one u32: where it begins, and in this many bits its length, both in bundles.
+const COUNT_BITS: u32 = (RING / BUNDLE).ilog2();
+/// The side of the shader's matrix. Being odd, it spreads the rows over the banks of workgroup memory.
+const CODES: usize = FINAL_STOP as usize + 1;
 /// With less memory than this, chunks do not stay on a device.
 const RESIDENT_MEMORY: u64 = 1 << 30;
 
@@ -43,23 +51,41 @@ pub fn shaders(capabilities: &Capabilities) -> [Shader; 2] {
     ];
     [
         Shader::new("word-hitting", &[include_str!("../../../shaders/word_hitting.wgsl")])
+            .with("THREADS", THREADS as u32)
             .with("RING", RING as u32)
             .with("RING_ROUNDS", (RING / THREADS) as u32)
+            .with("BUNDLE", BUNDLE as u32)
+            .with("COUNT_BITS", COUNT_BITS)
+            .with("CODES", CODES as u32)
             .with("SPAN", span(capabilities) as u32)
             .with("REACH", REACH as u32),
         Shader::new("word-reduction", &reduction).with("CHECKSUM", CHECKSUM),
     ]
 }
 
+/// False if a matrix makes so many words similar that the lists cannot say where they begin.
+pub fn takes(tile: &Tile) -> bool {
+    tile.table.rows.len() / BUNDLE + WORDS < 1 << (u32::BITS - COUNT_BITS)
+}
+
 /// The shader's struct `Tile`.
-fn tile_bytes(model: &Model, tile: &Tile) -> Vec<u8> {
-    let mut bytes = cast_slice(&model.scores.map(|row| row.map(|score| score as i16))).to_vec();
-    for part in [&tile.layout.codes[..], cast_slice(&tile.layout.owners)] {
-        bytes.extend(part.iter().chain(std::iter::repeat(&0)).take(RING));
+fn tile_bytes(words: &Words, Tile { layout, table, .. }: &Tile) -> Vec<u8> {
+    let scores = words.model.scores[..CODES].iter().flat_map(|row| &row[..CODES]);
+    let mut bytes: Vec<u8> = scores.flat_map(|score| score.to_le_bytes()).collect();
+    let owner = |&query: &u32| [query as i32, words.cutoffs[query as usize] + words.model.length_term(0)];
+    let owners: Vec<_> = layout.owners.iter().map(owner).collect();
+    for (part, size) in [(&layout.codes[..], RING), (cast_slice(&owners), 2 * RING)] {
+        bytes.extend(part.iter().chain(std::iter::repeat(&0)).take(size));
     }
-    bytes.extend_from_slice(cast_slice(&tile.table.starts));
-    bytes.extend_from_slice(cast_slice(&tile.table.rows));
-    bytes.resize(bytes.len().next_multiple_of(4) + 32, 0);
+    let mut rows: Vec<u16> = Vec::new();
+    for list in (0..WORDS).map(|word| table.rows(word)) {
+        let (first, count) = (rows.len() / BUNDLE, list.len().div_ceil(BUNDLE));
+        bytes.extend(((first as u32) << COUNT_BITS | count as u32).to_le_bytes());
+        rows.extend(list.iter().chain(list.last().into_iter().cycle()).take(count * BUNDLE));
+    }
+    bytes.resize(bytes.len().next_multiple_of(2 * BUNDLE), 0);
+    bytes.extend_from_slice(cast_slice(&rows));
+    bytes.resize(bytes.len() + 2 * BUNDLE * THREADS / 64, 0);
     bytes
 }
 
@@ -89,7 +115,7 @@ pub fn filter(session: &mut Session, words: &Words, input: &Input) -> Result<Vec
             drop: model.drop,
             floor: words.floor,
         }])?;
-        let tile = session.resident(&tile.residence, "tile", || session.upload(&tile_bytes(model, tile)))?;
+        let tile = session.resident(&tile.residence, "tile", || session.upload(&tile_bytes(words, tile)))?;
         session.dispatch(&hitting, &[&params, &codes, &records, &tile, &best], workgroups.into())?;
     }
     let (size, cutoffs) = (session.upload(&[count as u32])?, session.upload(&words.cutoffs)?);

@@ -186,7 +186,7 @@ impl<'a> Kernel for Words<'a> {
     }
 
     fn shaders(&self, capabilities: &Capabilities, _: &Input<'a>) -> Option<Vec<Shader>> {
-        Some(gpu::shaders(capabilities).into())
+        self.gpu_tiles.iter().all(gpu::takes).then(|| gpu::shaders(capabilities).into())
     }
 
     fn gpu(&self, session: &mut Session, input: &Input<'a>) -> Result<Vec<Item>, Fault> {
