@@ -5,6 +5,9 @@
 // runs so far behind the band above that it reads only what earlier rounds wrote. Lanes keep their
 // state in buffers between rounds, so the wavefront fills and drains only once. What
 // enters and leaves a band in a round waits in workgroup memory, so no step waits for a buffer.
+//
+// In a local alignment, a band skips a round if nothing that enters it can still reach the best
+// score so far. It hands on zeros instead, which leaves every value on a best path as it is.
 
 const LAG = ROUND_STEPS + THREADS;
 
@@ -13,6 +16,8 @@ struct Params {
     columns: u32,
     open: i32,
     extend: i32,
+    // The matrix's highest score.
+    highest: i32,
     ends: u32,
     first_band: u32,
     first_round: u32,
@@ -35,6 +40,13 @@ struct Carry {
     score: i32,
 }
 
+struct Progress {
+    // The best local score so far.
+    best: atomic<i32>,
+    // For each workgroup, the rounds since `first_round`. So many rounds need only one set of bindings.
+    rounds: array<u32>,
+}
+
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage> matrix: array<i32>;
 @group(0) @binding(2) var<storage> query_words: array<u32>;
@@ -43,16 +55,18 @@ struct Carry {
 @group(0) @binding(4) var<storage, read_write> lefts: array<vec4<i32>>;
 @group(0) @binding(5) var<storage, read_write> tops: array<vec4<u32>>;
 @group(0) @binding(6) var<storage, read_write> carries: array<Carry>;
-// For each workgroup, the rounds since `first_round`. So many rounds need only one set of bindings.
-@group(0) @binding(7) var<storage, read_write> rounds: array<u32>;
+@group(0) @binding(7) var<storage, read_write> progress: Progress;
 // For each tile: its corner, its top and its left side.
 @group(0) @binding(8) var<storage, read_write> tiles: array<vec2<i32>>;
 
 var<workgroup> shared_round: u32;
+var<workgroup> best_before: i32;
+var<workgroup> highest_input: atomic<i32>;
+var<workgroup> shared_times: u32;
 // For each time of the round, what enters the first lane, and later what has left the last.
 var<workgroup> edges: array<Edge, ROUND_STEPS>;
 // The target from the last lane's first step of the round on.
-var<workgroup> words: array<u32, LAG>;
+var<workgroup> words: array<vec4<u32>, LAG>;
 
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
     offer_end(row, column, h, paired);
@@ -81,8 +95,10 @@ fn save_left(row: u32, column: u32) {
 #end
 }
 
-// Fetches a round's input, and saves it if the band is the first of some tiles.
-fn begin_round(band: u32, begin: u32, steps: u32, thread: u32) {
+// Fetches a round's input, and saves it if the band is the first of some tiles. Returns the
+// highest H in the thread's share.
+fn begin_round(band: u32, begin: u32, steps: u32, thread: u32) -> i32 {
+    var highest = 0;
     let first_row = band * THREADS * ROWS;
     for (var i = thread; i < ROUND_STEPS; i += THREADS) {
         let step = begin + i;
@@ -91,13 +107,28 @@ fn begin_round(band: u32, begin: u32, steps: u32, thread: u32) {
             let second = tops[2u * step + 1u];
             let above = Edge(vec4(first.xz, second.xz), vec4(first.yw, second.yw));
             edges[i] = above;
+            highest = max(highest, highest_of(bitcast<vec4<i32>>(above.a)));
             if first_row % params.tile_rows == 0u { save_top(first_row, 4u * step, above); }
         }
     }
     for (var i = thread; i < LAG; i += THREADS) {
-        words[i] = target_words[min(begin + i - (THREADS - 1u), steps - 1u)];
+        words[i] = codes_of(target_words[min(begin + i - (THREADS - 1u), steps - 1u)]);
     }
     load_table(thread);
+    return highest;
+}
+
+// The steps that the round takes: none if it is of no use. `highest` is that of the thread's input.
+fn times_of_round(band: u32, begin: u32, thread: u32, highest: i32) -> u32 {
+    atomicMax(&highest_input, highest);
+    workgroupBarrier();
+    if thread == 0u {
+        let rows = params.rows - band * THREADS * ROWS;
+        let columns = params.columns - min(4u * u32(max(i32(begin - THREADS), 0)), params.columns);
+        let hope = atomicLoad(&highest_input) + params.highest * i32(min(rows, columns));
+        shared_times = select(0u, ROUND_STEPS, hope >= best_before);
+    }
+    return workgroupUniformLoad(&shared_times);
 }
 
 // Hands on the band's last row, and returns the best of `before` and the thread's share of that.
@@ -120,8 +151,10 @@ fn end_round(begin: u32, steps: u32, thread: u32, before: End) -> End {
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     let thread = thread_of(invocation);
     if thread == 0u {
-        shared_round = params.first_round + rounds[workgroup.x];
-        rounds[workgroup.x] += 1u;
+        shared_round = params.first_round + progress.rounds[workgroup.x];
+        progress.rounds[workgroup.x] += 1u;
+        best_before = atomicLoad(&progress.best);
+        atomicStore(&highest_input, 0);
     }
     let band = params.first_band + workgroup.x;
     // The first lane's step at the round's first time. Steps before the first wrap around.
@@ -134,6 +167,7 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     var edge = carries[lane].edge;
     var best = End(min(first_row + ROWS, params.rows), carries[lane].columns, carries[lane].score);
     corner = carries[lane].corner;
+    var highest = max(corner, highest_of(bitcast<vec4<i32>>(edge.a)));
     set_ends(first_row, params.rows);
 #unroll quad QUADS
     row_places[quad] = places_of(codes_of(query_words[lane * QUADS + quad]));
@@ -144,31 +178,38 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     left_e[row] = both.y;
     left_h[row + 1u] = both.z;
     left_e[row + 1u] = both.w;
+    highest = max(highest, max(both.x, both.z));
 #end
 #end
-    begin_round(band, begin, steps, thread);
+    highest = max(highest, begin_round(band, begin, steps, thread));
+    let times = times_of_round(band, begin, thread, highest);
+    if times == 0u {
+        start_tile();
+        edge = Edge();
+        for (var i = thread; i < ROUND_STEPS; i += THREADS) { edges[i] = edge; }
+    }
 
     let my_steps = select(0u, steps, first_row < params.rows);
     let tile_steps = params.tile_columns / 4u;
     var next_tile = (u32(max(i32(begin - thread), 0)) + tile_steps - 1u) / tile_steps * tile_steps;
-    for (var time = 0u; time < ROUND_STEPS; time++) {
+    for (var time = 0u; time < times; time++) {
         let step = begin + time - thread;
-        let codes = codes_of(words[time + THREADS - 1u - thread]);
-        let top = edges[time];
-        let passed = from_previous_lane(thread, edge);
-        let above = Edge(select(passed.a, top.a, thread == 0u), select(passed.b, top.b, thread == 0u));
-        if step == next_tile && step < my_steps {
-            save_left(first_row, 4u * step);
-            next_tile += tile_steps;
-        }
+        let codes = words[time + THREADS - 1u - thread];
+        edge = from_previous_lane(thread, edge);
+        if thread == 0u { edge = edges[time]; }
         if step < my_steps {
+            if step == next_tile {
+                save_left(first_row, 4u * step);
+                next_tile += tile_steps;
+            }
             set_step(step, params.columns);
-            edge = edge_of(sweep(values_of(above), codes, false));
+            edge = edge_of(sweep(values_of(edge), codes, false));
             best = best_of(best, step, bests);
         }
         if thread == THREADS - 1u { edges[time] = edge; }
     }
 
+    if params.ends == ANYWHERE && best.score > best_before { atomicMax(&progress.best, best.score); }
     let peak = end_round(begin, steps, thread, End(0u, carries[lane].peak_columns, carries[lane].peak));
     carries[lane] = Carry(edge, corner, peak.columns, peak.score, array(0u, 0u), best.rows, best.columns, best.score);
 #unroll quad QUADS

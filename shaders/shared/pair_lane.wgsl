@@ -80,9 +80,13 @@ fn offer_end(row: u32, column: u32, h: Score, paired: Score) {
 #end
 }
 
+fn highest_of(scores: vec4<i32>) -> i32 {
+    return max(max(scores.x, scores.y), max(scores.z, scores.w));
+}
+
 // The first of the best among `before` and a step's columns. The row stays as it is.
 fn best_of(before: End, step: u32, scores: vec4<i32>) -> End {
-    let score = max(max(scores.x, scores.y), max(scores.z, scores.w));
+    let score = highest_of(scores);
     if score <= before.score { return before; }
     let column = select(select(select(4u, 3u, scores.z == score), 2u, scores.y == score), 1u, scores.x == score);
     return End(before.rows, 4u * step + column, score);

@@ -118,6 +118,13 @@ impl Block<'_> {
         self.query.len() as u64 * self.target.len() as u64
     }
 
+    /// Whether a `value` after some rows and columns is of no use, since an alignment that ends
+    /// anywhere already has `best`, and no pair of residues adds more than `highest`.
+    pub fn is_hopeless(&self, (rows, columns): (usize, usize), value: i32, highest: i32, best: i32) -> bool {
+        let pairs = (self.query.len() - rows).min(self.target.len() - columns);
+        self.ends.anywhere && i64::from(value) + pairs as i64 * i64::from(highest.max(0)) < best.into()
+    }
+
     /// From a value that no H, E or F in the block is below, to the highest on its borders.
     pub(super) fn values(&self, gaps: Gaps) -> RangeInclusive<i32> {
         let (rows, columns) = (self.query.len(), self.target.len());

@@ -4,7 +4,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::block::{Block, Edge, End, Side};
-use super::{Aligner, ROW_MULTIPLE};
+use super::{Aligner, Crossed, ROW_MULTIPLE};
 use crate::score::Scoring;
 
 /// A thread computes this many rows and columns at once. Their state fits in the first-level cache.
@@ -86,7 +86,8 @@ impl Grid {
     }
 
     /// Computes one anti-diagonal of patches after another, and tells `progress` of their cells.
-    /// `None` if the block's borders are absurd.
+    /// A [hopeless](Block::is_hopeless) patch hands on zeros, which leaves every value on a best
+    /// path as it is. `None` if the block's borders are absurd.
     pub fn sweep(
         level: Level,
         scoring: &Scoring,
@@ -107,6 +108,7 @@ impl Grid {
         let mut bands: Vec<_> = block.query.chunks(patches.rows).enumerate().map(band).collect();
         let mut tops: Vec<_> = block.target.chunks(patches.columns).enumerate().map(top).collect();
         let mut tiles = vec![None; tiling.number(block, (block.query.len(), block.target.len())) + 1];
+        let highest = scoring.matrix.highest();
         // Inside the pool, a diagonal starts without waking a thread.
         rayon::scope(|_| {
             (0..down + across - 1).try_for_each(|diagonal| {
@@ -125,11 +127,19 @@ impl Grid {
                         tile.left.extend_from_slice(&band.left);
                     }
                 }
+                let best = bands.iter().map(|band| band.end.score).max().unwrap_or(0);
                 let tops = tops[diagonal + 1 - rows.end..=diagonal - rows.start].par_iter_mut().rev();
                 (bands[rows.clone()].par_iter_mut().zip(tops).zip(rows)).try_for_each(|((band, top), row)| {
                     let [origin, end] = corners(row);
                     let patch = part(block, origin, end, band.corner, top, &band.left);
-                    let crossed = Aligner::new(level, scoring, patch.query).cross(&patch)?;
+                    let crossed =
+                        if block.is_hopeless(origin, *patch.values(scoring.gaps).end(), highest, best) {
+                            let [bottom, right] =
+                                [top.len(), band.left.len()].map(|len| vec![Edge::default(); len]);
+                            Crossed { bottom, right, end: End::default() }
+                        } else {
+                            Aligner::new(level, scoring, patch.query).cross(&patch)?
+                        };
                     progress(patch.cells());
                     let End { rows, columns, score } = crossed.end;
                     let end =

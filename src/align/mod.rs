@@ -47,7 +47,7 @@ pub struct Aligner<'a> {
 macro_rules! in_narrowest {
     ($aligner:expr, $block:expr, $score:expr, |$striped:ident| $work:expr) => {
         ($aligner.bytes_for($block, $score).and_then(|$striped| $work))
-            .or_else(|| $aligner.narrow.as_ref().and_then(|$striped| $work))
+            .or_else(|| $aligner.narrow_for($score).and_then(|$striped| $work))
             .or_else(|| $aligner.wide.as_ref().and_then(|$striped| $work))
     };
 }
@@ -166,6 +166,11 @@ impl<'a> Aligner<'a> {
         let is_likely =
             |bytes: &&Striped<u8>| block.corner.saturating_add(expected.unwrap_or(0).max(0)) <= bytes.range();
         self.bytes.as_ref().filter(|_| expected.is_some() || is_large).filter(is_likely)
+    }
+
+    /// Lanes of 16 bits, unless the score is expected to pass them.
+    fn narrow_for(&self, expected: Option<i32>) -> Option<&Striped<'a, i16>> {
+        self.narrow.as_ref().filter(|narrow| expected.is_none_or(|score| score <= narrow.range()))
     }
 }
 

@@ -48,7 +48,7 @@ impl Aligner<'_> {
         let fits = (1..=MEMORY as u64 / 2).contains(&matrix.cells());
         let aligner = self.transposed(mode, matrix.target).filter(|_| fits)?;
         let in_bytes = aligner.bytes_for(matrix, expected).and_then(|bytes| trace(bytes, matrix, cutoff));
-        in_bytes.or_else(|| trace(aligner.narrow.as_ref()?, matrix, cutoff))
+        in_bytes.or_else(|| trace(aligner.narrow_for(expected)?, matrix, cutoff))
     }
 }
 

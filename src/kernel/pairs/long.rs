@@ -4,8 +4,8 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::long_gpu;
-use crate::align::block::Block;
-use crate::align::grid::{Grid, Tiling};
+use crate::align::block::{Block, Edge};
+use crate::align::grid::{Grid, Tile, Tiling};
 use crate::align::{Aligner, ROW_MULTIPLE};
 use crate::engine::{Cost, Kernel, Sample};
 use crate::gpu::{Capabilities, Fault, Session, Shader};
@@ -56,8 +56,8 @@ impl Kernel for LongSweep<'_> {
         Grid::sweep(level, self.scoring, self.block, self.tiling, self.keeps_tiles, self.progress)
     }
 
-    fn shaders(&self, _: &Capabilities, (): &()) -> Option<Vec<Shader>> {
-        Some(vec![long_gpu::shader(self.block.ends)])
+    fn shaders(&self, capabilities: &Capabilities, (): &()) -> Option<Vec<Shader>> {
+        Some(vec![long_gpu::Shape::of(capabilities).shader(self.block.ends)])
     }
 
     fn gpu(&self, session: &mut Session, (): &()) -> Result<Option<Grid>, Fault> {
@@ -83,15 +83,31 @@ impl Kernel for LongSweep<'_> {
 }
 
 impl LongSweep<'_> {
-    fn check_all(&self, level: Level, grid: &Grid) -> Result<(), String> {
+    pub fn check_all(&self, level: Level, grid: &Grid) -> Result<(), String> {
         let ours = Grid::sweep(level, self.scoring, self.block, self.tiling, true, &|_| {});
         let ours = ours.ok_or("a tile's borders are absurd")?;
         if grid.end != ours.end {
             return Err(format!("{:?} where the CPU has {:?}", grid.end, ours.end));
         }
-        let differs =
-            grid.tiles.iter().zip(&ours.tiles).position(|(tile, ours)| tile.is_some() && tile != ours);
-        differs.map_or(Ok(()), |tile| Err(format!("the borders of tile {tile} are not the CPU's")))
+        let differs = |&number: &usize| {
+            let (Some(tile), Some(ours)) = (&grid.tiles[number], &ours.tiles[number]) else { return false };
+            let [(row, column), _] = self.tiling.corners(self.block, number);
+            let corner = |tile: &Tile| [Edge { h: tile.corner, gap: 0 }];
+            !(self.agree(grid, &corner(tile), &corner(ours), |_| (row, column))
+                && self.agree(grid, &tile.top, &ours.top, |i| (row, column + i + 1))
+                && self.agree(grid, &tile.left, &ours.left, |i| (row + i + 1, column)))
+        };
+        let wrong = (0..grid.tiles.len()).find(differs);
+        wrong.map_or(Ok(()), |tile| Err(format!("the borders of tile {tile} are not the CPU's")))
+    }
+
+    /// Whether two sweeps have the same values in the given cells, but for those that either may skip.
+    fn agree(&self, grid: &Grid, a: &[Edge], b: &[Edge], cell: impl Fn(usize) -> (usize, usize)) -> bool {
+        let highest = self.scoring.matrix.highest();
+        let agree = |i: usize, a: i32, b: i32| {
+            a == b || self.block.is_hopeless(cell(i), a.max(b), highest, grid.end.score)
+        };
+        a.iter().zip(b).enumerate().all(|(i, (a, b))| agree(i, a.h, b.h) && agree(i, a.gap, b.gap))
     }
 
     /// Whether a tile's first rows give the next tile's border, and no score above the best.
@@ -101,7 +117,8 @@ impl LongSweep<'_> {
         let crossed =
             strip.and_then(|(strip, _)| Aligner::new(level, self.scoring, strip.query).cross(&strip));
         (crossed.zip(grid.tiles[tile + 1].as_ref())).is_some_and(|(crossed, next)| {
-            next.left.starts_with(&crossed.right) && crossed.end.score <= grid.end.score
+            self.agree(grid, &next.left, &crossed.right, |i| (origin.0 + i + 1, end.1))
+                && crossed.end.score <= grid.end.score
         })
     }
 }

@@ -14,18 +14,8 @@ use crate::align::tiled::UNIT;
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
 pub const NAME: &str = "long-pair";
-/// Small workgroups spread evenly over a GPU while the wavefront fills and drains.
-const THREADS: usize = 64;
-const LANE_ROWS: usize = 16;
-/// The rows of a workgroup. Tiles begin where bands do.
-pub const BAND_ROWS: usize = THREADS * LANE_ROWS;
-const _: () = assert!(UNIT.is_multiple_of(BAND_ROWS));
-const ROUND_STEPS: usize = 128;
-/// The steps by which a band runs behind the one above it.
-const LAG: usize = ROUND_STEPS + THREADS;
 /// The time for which rounds are submitted at once.
 const SUBMISSION: Duration = Duration::from_millis(100);
-const MAX_WORKGROUPS: usize = 65_535;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -34,6 +24,7 @@ struct Params {
     columns: u32,
     open: i32,
     extend: i32,
+    highest: i32,
     ends: u32,
     first_band: u32,
     first_round: u32,
@@ -60,17 +51,47 @@ pub fn room_for_tiles(capabilities: &Capabilities) -> usize {
     (capabilities.binding_bytes.min(capabilities.memory_bytes * 3 / 4) * 3 / 4) as usize
 }
 
-pub fn shader(ends: Ends) -> Shader {
-    // A band is wider than a subgroup, and passing values through workgroup memory costs little.
-    super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"), ends)
-        .with("SUBGROUPS", false)
-        .with("THREADS", THREADS as u32)
-        .with("QUADS", LANE_ROWS as u32 / 4)
-        .with("ROUND_STEPS", ROUND_STEPS as u32)
+/// How the work is laid out on a device.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// The lanes of a band. Small workgroups spread evenly over a GPU while the wavefront fills and drains.
+    threads: usize,
+    subgroups: bool,
+    lane_rows: usize,
+    round_steps: usize,
+}
+
+impl Shape {
+    pub fn of(capabilities: &Capabilities) -> Self {
+        let subgroups = capabilities.min_subgroup_size >= 32;
+        let threads = if subgroups { 32 } else { 64 };
+        Self { threads, subgroups, lane_rows: 16, round_steps: 2 * threads }
+    }
+
+    pub fn shader(self, ends: Ends) -> Shader {
+        // Tiles begin where bands do.
+        assert!(UNIT.is_multiple_of(self.band_rows()));
+        super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"), ends)
+            .with("SUBGROUPS", self.subgroups)
+            .with("THREADS", self.threads as u32)
+            .with("LANES", self.threads as u32)
+            .with("QUADS", self.lane_rows as u32 / 4)
+            .with("ROUND_STEPS", self.round_steps as u32)
+    }
+
+    fn band_rows(self) -> usize {
+        self.threads * self.lane_rows
+    }
+
+    /// The steps by which a band runs behind the one above it.
+    fn lag(self) -> usize {
+        self.round_steps + self.threads
+    }
 }
 
 /// When each band of rows runs.
 struct Schedule {
+    shape: Shape,
     bands: usize,
     /// The steps from the first lane's first to the last lane's last.
     band_steps: usize,
@@ -78,22 +99,27 @@ struct Schedule {
 
 impl Schedule {
     fn rounds(&self) -> usize {
-        ((self.bands - 1) * LAG + self.band_steps).div_ceil(ROUND_STEPS)
+        ((self.bands - 1) * self.shape.lag() + self.band_steps).div_ceil(self.shape.round_steps)
     }
 
     /// The bands with work in any of `rounds`.
     fn bands_in(&self, rounds: &Range<usize>) -> Range<usize> {
-        let first = (rounds.start * ROUND_STEPS + 1).saturating_sub(self.band_steps).div_ceil(LAG);
-        first..self.bands.min((rounds.end * ROUND_STEPS).div_ceil(LAG))
+        let (steps, lag) = (self.shape.round_steps, self.shape.lag());
+        let first = (rounds.start * steps + 1).saturating_sub(self.band_steps).div_ceil(lag);
+        first..self.bands.min((rounds.end * steps).div_ceil(lag))
     }
 }
 
 pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     let &LongSweep { scoring, block, tiling, .. } = sweep;
     let (rows, columns) = (block.query.len(), block.target.len());
-    let schedule =
-        Schedule { bands: rows.div_ceil(BAND_ROWS), band_steps: columns.div_ceil(4) + THREADS - 1 };
-    let (lanes, (down, across)) = (schedule.bands * THREADS, tiling.counts(block));
+    let shape @ Shape { threads, lane_rows, .. } = Shape::of(&session.capabilities());
+    let schedule = Schedule {
+        shape,
+        bands: rows.div_ceil(shape.band_rows()),
+        band_steps: columns.div_ceil(4) + threads - 1,
+    };
+    let (lanes, (down, across)) = (schedule.bands * threads, tiling.counts(block));
     let tiles = session.zeroed(down * across * tile_edges(sweep) * size_of::<Edge>())?;
 
     // Separators and zeros fill the last band and the last step.
@@ -103,27 +129,25 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
         edges.resize(padded, Edge::default());
         Ok((session.upload(&codes)?, session.upload(&edges)?))
     };
-    let (query, lefts) = upload(block.query, block.left, lanes * LANE_ROWS)?;
+    let (query, lefts) = upload(block.query, block.left, lanes * lane_rows)?;
     let (target, tops) = upload(block.target, block.top, columns.next_multiple_of(4))?;
     let carry = |lane: usize| Carry {
-        corner: (lane * LANE_ROWS).min(rows).checked_sub(1).map_or(block.corner, |row| block.left.at(row).h),
+        corner: (lane * lane_rows).min(rows).checked_sub(1).map_or(block.corner, |row| block.left.at(row).h),
         ..Carry::zeroed()
     };
     let carries = session.upload(&(0..lanes).map(carry).collect::<Vec<_>>())?;
     let matrix = upload_matrix(session, scoring)?;
 
-    let (mut done, mut count) = (0, 8);
+    let (mut done, mut count, mut best) = (0, 8, 0);
     while done < schedule.rounds() {
         let rounds = done..schedule.rounds().min(done + count);
         let bands = schedule.bands_in(&rounds);
-        if bands.len() > MAX_WORKGROUPS {
-            return Err(Fault::TooLarge);
-        }
         let params = session.upload(&[Params {
             rows: rows as u32,
             columns: columns as u32,
             open: scoring.gaps.open,
             extend: scoring.gaps.extend,
+            highest: scoring.matrix.highest().max(0),
             ends: end_bits(block.ends),
             first_band: bands.start as u32,
             first_round: done as u32,
@@ -131,10 +155,11 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
             tile_columns: tiling.columns as u32,
             tiles_across: across as u32,
         }])?;
-        let (counters, before) = (session.zeroed(4 * bands.len())?, session.busy());
-        let bindings = [&params, &matrix, &query, &target, &lefts, &tops, &carries, &counters, &tiles];
-        session.dispatch_times(&shader(block.ends), &bindings, bands.len() as u32, rounds.len())?;
-        session.read::<u32>(&counters, 1)?;
+        let (progress, before) =
+            (session.upload(&[vec![best], vec![0; bands.len()]].concat())?, session.busy());
+        let bindings = [&params, &matrix, &query, &target, &lefts, &tops, &carries, &progress, &tiles];
+        session.dispatch_times(&shape.shader(block.ends), &bindings, bands.len() as u32, rounds.len())?;
+        best = session.read::<i32>(&progress, 1)?[0];
         (sweep.progress)(block.cells() / schedule.rounds() as u64 * rounds.len() as u64);
         // Later rounds have more bands, so a submission grows by steps.
         let growth = SUBMISSION.div_duration_f64(session.busy() - before).min(3.0);
@@ -152,19 +177,22 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     if !is_inside && !carries.is_empty() && (end.score != 0 || !block.ends.anywhere) {
         return Err(Fault::Garbled("an alignment ends outside its matrix".into()));
     }
+    if best > end.score {
+        return Err(Fault::Garbled("the best score was lost".into()));
+    }
     let mut kept = vec![None; down * across];
     for numbers in wanted_tiles(sweep, end) {
         read_tiles(session, sweep, &tiles, numbers.start, &mut kept[numbers])?;
     }
-    let waypoints = if end.score > 0 { waypoints(&carries, end) } else { Vec::new() };
+    let waypoints = if end.score > 0 { waypoints(shape, &carries, end) } else { Vec::new() };
     Ok(Grid { waypoints, ..Grid::new(block, tiling, kept, end) })
 }
 
 /// The best cell in the last row of each band, as far as it lies before the `end`, and then that.
-fn waypoints(carries: &[Carry], end: End) -> Vec<End> {
-    let peaks = carries.chunks(THREADS).zip(1..).map(|(lanes, bands)| {
+fn waypoints(shape: Shape, carries: &[Carry], end: End) -> Vec<End> {
+    let peaks = carries.chunks(shape.threads).zip(1..).map(|(lanes, bands)| {
         let peak = |lane: &Carry| End {
-            rows: bands * BAND_ROWS,
+            rows: bands * shape.band_rows(),
             columns: lane.peak_columns as usize,
             score: lane.peak,
         };
@@ -179,15 +207,15 @@ fn tile_edges(sweep: &LongSweep) -> usize {
     1 + sweep.tiling.columns + sweep.tiling.rows
 }
 
-/// Runs of tiles: all that a path may cross, or the one with the end and some pairs to check.
+/// Runs of tiles: all that a path may cross, or some pairs to check.
 fn wanted_tiles(sweep: &LongSweep, end: End) -> Vec<Range<usize>> {
     let (down, across) = sweep.tiling.counts(sweep.block);
-    let last = if end.score > 0 {
-        sweep.tiling.number(sweep.block, (end.rows, end.columns))
-    } else {
-        down * across - 1
-    };
     if sweep.keeps_tiles {
+        let last = if end.score > 0 {
+            sweep.tiling.number(sweep.block, (end.rows, end.columns))
+        } else {
+            down * across - 1
+        };
         return (0..=last / across).map(|row| row * across..row * across + last % across + 1).collect();
     }
     let mut random = fastrand::Rng::with_seed(sweep.block.cells());
@@ -195,7 +223,7 @@ fn wanted_tiles(sweep: &LongSweep, end: End) -> Vec<Range<usize>> {
         let first = part * down / SAMPLED_TILES * across + random.usize(..across - 1);
         first..first + 2
     });
-    neighbours.chain(std::iter::once(last..last + 1)).collect()
+    neighbours.collect()
 }
 
 fn read_tiles(
@@ -224,8 +252,10 @@ mod tests {
 
     #[test]
     fn every_variant_is_portable() {
-        for shader in MODES.map(|mode| shader(mode.ends())) {
-            assert_portable(&shader, &all_capabilities().next().unwrap());
+        let devices = all_capabilities().filter(|capabilities| !capabilities.f16);
+        for (capabilities, mode) in devices.flat_map(|capabilities| MODES.map(|mode| (capabilities, mode))) {
+            let shader = Shape::of(&capabilities).shader(mode.ends());
+            assert_portable(&shader, &capabilities);
             assert_same_layout!(
                 &shader,
                 Carry { edge, corner, peak_columns, peak, unused, rows, columns, score }
@@ -237,6 +267,7 @@ mod tests {
                     columns,
                     open,
                     extend,
+                    highest,
                     ends,
                     first_band,
                     first_round,

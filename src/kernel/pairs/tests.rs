@@ -46,21 +46,37 @@ proptest! {
         for (mode, gpu) in MODES.into_iter().zip(gpus()) {
             let is_first = std::cell::Cell::new(true);
             let sweep = |block: &Block, tiling: Tiling, keeps_tiles| {
-                if !is_first.replace(false) && block.query.len() <= long_gpu::BAND_ROWS {
+                if !is_first.replace(false) && block.query.len() <= tiled::UNIT {
                     return Ok(Grid::sweep(level, scoring, block, tiling, keeps_tiles, &|_| {}));
                 }
-                let tiling = Tiling { rows: long_gpu::BAND_ROWS, ..tiling };
+                let tiling = Tiling { rows: tiled::UNIT, ..tiling };
                 let kernel = LongSweep { scoring, block, tiling, keeps_tiles, progress: &|_| {} };
                 let grid = kernel.gpu(&mut Session::new(gpu), &()).unwrap();
-                let ours = Grid::sweep(level, scoring, block, tiling, true, &|_| {}).unwrap();
-                let theirs = grid.as_ref().unwrap();
-                assert_eq!(theirs.end, ours.end);
-                assert!(theirs.tiles.iter().zip(&ours.tiles).all(|(tile, ours)| tile.is_none() || tile == ours));
+                assert_eq!(kernel.check_all(level, grid.as_ref().unwrap()), Ok(()));
                 Ok(grid)
             };
             let memory = parts * 8 * (query.len() + target.len());
             let tiled = Tiled { level, scoring, unit: 64, memory, sweep: &sweep };
             prop_assert_eq!(tiled.align(mode, query, target).unwrap(), case.alignment(mode, query, target));
         }
+    }
+}
+
+#[test]
+fn hopeless_cells_are_skipped() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let codes: Vec<_> = (0..4500).map(|_| random.u8(1..=4)).collect();
+    let matrix = crate::score::Matrix::from_fn("plain", |a, b| if a == b { 2 } else { -3 });
+    let scoring = &Scoring::new(matrix, crate::score::Gaps { open: 5, extend: 1 }).unwrap();
+    let block = &Mode::Local.matrix(scoring.gaps, &codes, &codes);
+    let tiling = Tiling { rows: tiled::UNIT, columns: 256 };
+    let kernel = LongSweep { scoring, block, tiling, keeps_tiles: true, progress: &|_| {} };
+    let far_off = |grid: &Grid| grid.tiles[tiling.number(block, (2000, 4500))].as_ref().unwrap().left[900].h;
+    let whole = Block { ends: Ends::default(), ..*block };
+    assert!(far_off(&Grid::sweep(levels()[0], scoring, &whole, tiling, true, &|_| {}).unwrap()) > 0);
+    let on_gpus = gpus().iter().step_by(2).map(|gpu| kernel.gpu(&mut Session::new(gpu), &()).unwrap());
+    for grid in on_gpus.chain([kernel.cpu(levels()[0], &())]).map(Option::unwrap) {
+        assert_eq!((grid.end.score, far_off(&grid)), (9000, 0));
+        assert_eq!(kernel.check_all(levels()[0], &grid), Ok(()));
     }
 }
