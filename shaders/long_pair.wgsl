@@ -1,15 +1,16 @@
 // Sweeps one long pair with the whole GPU, and saves the borders of a grid of tiles.
 //
-// A workgroup holds a band of rows, ROWS a lane, and each lane runs one step of 4 columns behind
-// the lane above it. A dispatch is one round: every band goes on by ROUND_STEPS steps. Each band
-// runs so far behind the band above that it reads only what earlier rounds wrote. Lanes keep their
-// state in buffers between rounds, so the wavefront fills and drains only once. What
-// enters and leaves a band in a round waits in workgroup memory, so no step waits for a buffer.
+// A group of LANES lanes holds a band of rows, ROWS a lane, and each lane runs one step of 4 columns
+// behind the lane above it. A dispatch is one round: every band goes on by ROUND_STEPS steps. Each
+// band runs so far behind the band above that it reads only what earlier rounds wrote. Lanes keep
+// their state in buffers between rounds, so the wavefront fills and drains only once. What enters
+// and leaves a band in a round waits in workgroup memory, so no step waits for a buffer.
 //
-// In a local alignment, a band skips a round if nothing that enters it can still reach the best
+// In a local alignment, a workgroup skips a round if nothing that enters it can still reach the best
 // score so far. It hands on zeros instead, which leaves every value on a best path as it is.
 
-const LAG = ROUND_STEPS + THREADS;
+const BANDS = THREADS / LANES;
+const LAG = ROUND_STEPS + LANES;
 
 struct Params {
     rows: u32,
@@ -19,7 +20,7 @@ struct Params {
     // The matrix's highest score.
     highest: i32,
     ends: u32,
-    first_band: u32,
+    first_workgroup: u32,
     first_round: u32,
     tile_rows: u32,
     tile_columns: u32,
@@ -63,10 +64,24 @@ var<workgroup> shared_round: u32;
 var<workgroup> best_before: i32;
 var<workgroup> highest_input: atomic<i32>;
 var<workgroup> shared_times: u32;
-// For each time of the round, what enters the first lane, and later what has left the last.
-var<workgroup> edges: array<Edge, ROUND_STEPS>;
-// The target from the last lane's first step of the round on.
-var<workgroup> words: array<vec4<u32>, LAG>;
+// For each band and time of the round, what enters the first lane, and later what has left the last.
+var<workgroup> edges: array<Edge, BANDS * ROUND_STEPS>;
+// For each band, the target from the last lane's first step of the round on.
+var<workgroup> words: array<u32, BANDS * LAG>;
+
+// A lane's part in a round.
+struct Place {
+    // Among the bands of the workgroup, and among the lanes of the band.
+    band: u32,
+    lane: u32,
+    first_row: u32,
+    // The step of the band's first lane at the round's first time. Steps before the first wrap around.
+    begin: u32,
+}
+
+fn step_count() -> u32 {
+    return (params.columns + 3u) / 4u;
+}
 
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
     offer_end(row, column, h, paired);
@@ -97,54 +112,81 @@ fn save_left(row: u32, column: u32) {
 
 // Fetches a round's input, and saves it if the band is the first of some tiles. Returns the
 // highest H in the thread's share.
-fn begin_round(band: u32, begin: u32, steps: u32, thread: u32) -> i32 {
+fn begin_round(place: Place) -> i32 {
+    let first_row = place.first_row - place.lane * ROWS;
+    let saves = first_row % params.tile_rows == 0u && first_row < params.rows;
     var highest = 0;
-    let first_row = band * THREADS * ROWS;
-    for (var i = thread; i < ROUND_STEPS; i += THREADS) {
-        let step = begin + i;
-        if step < steps {
+    for (var i = place.lane; i < ROUND_STEPS; i += LANES) {
+        let step = place.begin + i;
+        if step < step_count() {
             let first = tops[2u * step];
             let second = tops[2u * step + 1u];
             let above = Edge(vec4(first.xz, second.xz), vec4(first.yw, second.yw));
-            edges[i] = above;
+            edges[place.band * ROUND_STEPS + i] = above;
             highest = max(highest, highest_of(bitcast<vec4<i32>>(above.a)));
-            if first_row % params.tile_rows == 0u { save_top(first_row, 4u * step, above); }
+            if saves { save_top(first_row, 4u * step, above); }
         }
     }
-    for (var i = thread; i < LAG; i += THREADS) {
-        words[i] = codes_of(target_words[min(begin + i - (THREADS - 1u), steps - 1u)]);
+    for (var i = place.lane; i < LAG; i += LANES) {
+        words[place.band * LAG + i] = target_words[min(place.begin + i - (LANES - 1u), step_count() - 1u)];
     }
-    load_table(thread);
     return highest;
 }
 
 // The steps that the round takes: none if it is of no use. `highest` is that of the thread's input.
-fn times_of_round(band: u32, begin: u32, thread: u32, highest: i32) -> u32 {
+fn times_of_round(place: Place, thread: u32, highest: i32) -> u32 {
     atomicMax(&highest_input, highest);
     workgroupBarrier();
     if thread == 0u {
-        let rows = params.rows - band * THREADS * ROWS;
-        let columns = params.columns - min(4u * u32(max(i32(begin - THREADS), 0)), params.columns);
-        let hope = atomicLoad(&highest_input) + params.highest * i32(min(rows, columns));
+        let columns = params.columns - min(4u * u32(max(i32(place.begin - BANDS * LAG), 0)), params.columns);
+        let hope = atomicLoad(&highest_input) + params.highest * i32(min(params.rows - place.first_row, columns));
         shared_times = select(0u, ROUND_STEPS, hope >= best_before);
     }
     return workgroupUniformLoad(&shared_times);
 }
 
 // Hands on the band's last row, and returns the best of `before` and the thread's share of that.
-fn end_round(begin: u32, steps: u32, thread: u32, before: End) -> End {
+fn end_round(place: Place, before: End) -> End {
     var peak = before;
     workgroupBarrier();
-    for (var i = thread; i < ROUND_STEPS; i += THREADS) {
-        let step = begin + i - (THREADS - 1u);
-        if step < steps {
-            let edge = edges[i];
+    for (var i = place.lane; i < ROUND_STEPS; i += LANES) {
+        let step = place.begin + i - (LANES - 1u);
+        if step < step_count() {
+            let edge = edges[place.band * ROUND_STEPS + i];
             tops[2u * step] = vec4(edge.a.x, edge.b.x, edge.a.y, edge.b.y);
             tops[2u * step + 1u] = vec4(edge.a.z, edge.b.z, edge.a.w, edge.b.w);
             peak = best_of(peak, step, bitcast<vec4<i32>>(edge.a));
         }
     }
     return peak;
+}
+
+// Returns the highest H among the lane's rows.
+fn load_rows(first_row: u32) -> i32 {
+    var highest = 0;
+    set_ends(first_row, params.rows);
+#unroll quad QUADS
+    row_places[quad] = places_of(codes_of(query_words[first_row / 4u + quad]));
+#unroll pair 2
+    const row = 4u * quad + 2u * pair;
+    let both = lefts[(first_row + row) / 2u];
+    left_h[row] = both.x;
+    left_e[row] = both.y;
+    left_h[row + 1u] = both.z;
+    left_e[row + 1u] = both.w;
+    highest = max(highest, max(both.x, both.z));
+#end
+#end
+    return highest;
+}
+
+fn store_rows(first_row: u32) {
+#unroll quad QUADS
+#unroll pair 2
+    const row = 4u * quad + 2u * pair;
+    lefts[(first_row + row) / 2u] = vec4(left_h[row], left_e[row], left_h[row + 1u], left_e[row + 1u]);
+#end
+#end
 }
 
 @compute @workgroup_size(THREADS)
@@ -156,66 +198,48 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
         best_before = atomicLoad(&progress.best);
         atomicStore(&highest_input, 0);
     }
-    let band = params.first_band + workgroup.x;
-    // The first lane's step at the round's first time. Steps before the first wrap around.
-    let begin = workgroupUniformLoad(&shared_round) * ROUND_STEPS - band * LAG;
-    let steps = (params.columns + 3u) / 4u;
-    if begin + ROUND_STEPS - 1u >= steps + LAG - 2u { return; }
+    let number = params.first_workgroup + workgroup.x;
+    let begin = workgroupUniformLoad(&shared_round) * ROUND_STEPS - number * BANDS * LAG;
+    if begin + ROUND_STEPS - 1u >= step_count() + BANDS * LAG - 2u { return; }
 
-    let lane = band * THREADS + thread;
-    let first_row = lane * ROWS;
-    var edge = carries[lane].edge;
-    var best = End(min(first_row + ROWS, params.rows), carries[lane].columns, carries[lane].score);
-    corner = carries[lane].corner;
-    var highest = max(corner, highest_of(bitcast<vec4<i32>>(edge.a)));
-    set_ends(first_row, params.rows);
-#unroll quad QUADS
-    row_places[quad] = places_of(codes_of(query_words[lane * QUADS + quad]));
-#unroll pair 2
-    const row = 4u * quad + 2u * pair;
-    let both = lefts[(first_row + row) / 2u];
-    left_h[row] = both.x;
-    left_e[row] = both.y;
-    left_h[row + 1u] = both.z;
-    left_e[row + 1u] = both.w;
-    highest = max(highest, max(both.x, both.z));
-#end
-#end
-    highest = max(highest, begin_round(band, begin, steps, thread));
-    let times = times_of_round(band, begin, thread, highest);
+    let own = number * THREADS + thread;
+    let place = Place(thread / LANES, thread % LANES, own * ROWS, begin - thread / LANES * LAG);
+    let first_edge = place.band * ROUND_STEPS;
+    var edge = carries[own].edge;
+    var best = End(min(place.first_row + ROWS, params.rows), carries[own].columns, carries[own].score);
+    corner = carries[own].corner;
+    let highest = vec4(load_rows(place.first_row), begin_round(place), corner, highest_of(bitcast<vec4<i32>>(edge.a)));
+    load_table(thread);
+    let times = times_of_round(place, thread, highest_of(highest));
     if times == 0u {
         start_tile();
         edge = Edge();
-        for (var i = thread; i < ROUND_STEPS; i += THREADS) { edges[i] = edge; }
+        for (var i = place.lane; i < ROUND_STEPS; i += LANES) { edges[first_edge + i] = edge; }
     }
 
-    let my_steps = select(0u, steps, first_row < params.rows);
+    let my_steps = select(0u, step_count(), place.first_row < params.rows);
     let tile_steps = params.tile_columns / 4u;
-    var next_tile = (u32(max(i32(begin - thread), 0)) + tile_steps - 1u) / tile_steps * tile_steps;
+    var next_tile = (u32(max(i32(place.begin - place.lane), 0)) + tile_steps - 1u) / tile_steps * tile_steps;
     for (var time = 0u; time < times; time++) {
-        let step = begin + time - thread;
-        let codes = words[time + THREADS - 1u - thread];
-        edge = from_previous_lane(thread, edge);
-        if thread == 0u { edge = edges[time]; }
+        let step = place.begin + time - place.lane;
+        let codes = codes_of(words[place.band * LAG + time + LANES - 1u - place.lane]);
+        let top = edges[first_edge + time];
+        let passed = from_previous_lane(thread, edge);
+        edge = Edge(select(passed.a, top.a, place.lane == 0u), select(passed.b, top.b, place.lane == 0u));
         if step < my_steps {
             if step == next_tile {
-                save_left(first_row, 4u * step);
+                save_left(place.first_row, 4u * step);
                 next_tile += tile_steps;
             }
             set_step(step, params.columns);
             edge = edge_of(sweep(values_of(edge), codes, false));
             best = best_of(best, step, bests);
         }
-        if thread == THREADS - 1u { edges[time] = edge; }
+        if place.lane == LANES - 1u { edges[first_edge + time] = edge; }
     }
 
     if params.ends == ANYWHERE && best.score > best_before { atomicMax(&progress.best, best.score); }
-    let peak = end_round(begin, steps, thread, End(0u, carries[lane].peak_columns, carries[lane].peak));
-    carries[lane] = Carry(edge, corner, peak.columns, peak.score, array(0u, 0u), best.rows, best.columns, best.score);
-#unroll quad QUADS
-#unroll pair 2
-    const row = 4u * quad + 2u * pair;
-    lefts[(first_row + row) / 2u] = vec4(left_h[row], left_e[row], left_h[row + 1u], left_e[row + 1u]);
-#end
-#end
+    let peak = end_round(place, End(0u, carries[own].peak_columns, carries[own].peak));
+    carries[own] = Carry(edge, corner, peak.columns, peak.score, array(0u, 0u), best.rows, best.columns, best.score);
+    store_rows(place.first_row);
 }

@@ -79,16 +79,12 @@ impl<'a> Aligner<'a> {
         self.best_score(Mode::Local, target, Some(expected))
     }
 
-    /// The best local alignment, which is empty if nothing scores above 0.
+    /// The best local alignment, which is empty if nothing scores above 0. It is found faster if
+    /// its score is about as `expected`.
     ///
     /// Among equals it ends first in the target, and then in the query. From its end it is traced
     /// back by a pair of residues where it can, or else by the shortest gap in the target, or
     /// else by the shortest gap in the query; and it begins as late as it can on that path.
-    pub fn align(&self, target: &[u8]) -> Alignment {
-        self.best_alignment(Mode::Local, target, None)
-    }
-
-    /// As [`Aligner::align`], and faster if the score is about as `expected`.
     pub fn realign(&self, target: &[u8], expected: i32) -> Alignment {
         self.best_alignment(Mode::Local, target, Some(expected))
     }
@@ -108,7 +104,7 @@ impl<'a> Aligner<'a> {
         end.expect(FITS).score - matrix.corner
     }
 
-    /// The best alignment in `mode`. Ties are broken as in [`Aligner::align`].
+    /// The best alignment in `mode`. Ties are broken as in [`Aligner::realign`].
     pub fn best_alignment(&self, mode: Mode, target: &[u8], expected: Option<i32>) -> Alignment {
         let matrix = mode.matrix(self.scoring.gaps, self.query, target);
         match self.trace_transposed(mode, &matrix, expected, i32::MAX) {

@@ -95,7 +95,7 @@ impl Case {
         h
     }
 
-    /// The alignment that the tie rule of [`Aligner::align`](super::Aligner::align) describes.
+    /// The alignment that the tie rule of [`Aligner::realign`](super::Aligner::realign) describes.
     pub fn alignment(&self, mode: Mode, query: &[u8], target: &[u8]) -> Alignment {
         let (h, m, n) = (self.matrix(mode, query, target), query.len(), target.len());
         let cost = |length: usize| self.scoring.gaps.open + self.scoring.gaps.extend * length as i32;

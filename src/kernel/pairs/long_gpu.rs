@@ -14,6 +14,8 @@ use crate::align::tiled::UNIT;
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 
 pub const NAME: &str = "long-pair";
+/// The fewest rows between two waypoints.
+const WAYPOINT_ROWS: usize = 512;
 /// The time for which rounds are submitted at once.
 const SUBMISSION: Duration = Duration::from_millis(100);
 
@@ -26,7 +28,7 @@ struct Params {
     extend: i32,
     highest: i32,
     ends: u32,
-    first_band: u32,
+    first_workgroup: u32,
     first_round: u32,
     tile_rows: u32,
     tile_columns: u32,
@@ -54,18 +56,23 @@ pub fn room_for_tiles(capabilities: &Capabilities) -> usize {
 /// How the work is laid out on a device.
 #[derive(Clone, Copy)]
 pub struct Shape {
-    /// The lanes of a band. Small workgroups spread evenly over a GPU while the wavefront fills and drains.
-    threads: usize,
     subgroups: bool,
+    threads: usize,
+    /// The lanes of a band, and the rows of a lane.
+    lanes: usize,
     lane_rows: usize,
     round_steps: usize,
 }
 
 impl Shape {
     pub fn of(capabilities: &Capabilities) -> Self {
-        let subgroups = capabilities.min_subgroup_size >= 32;
-        let threads = if subgroups { 32 } else { 64 };
-        Self { threads, subgroups, lane_rows: 16, round_steps: 2 * threads }
+        let lanes = capabilities.min_subgroup_size.min(32) as usize;
+        if lanes >= 8 && capabilities.workgroup_bytes >= 32 << 10 {
+            // The bands share one table of scores, and need no barrier.
+            Self { subgroups: true, threads: 256, lanes, lane_rows: 16, round_steps: 2 * lanes }
+        } else {
+            Self { subgroups: false, threads: 64, lanes: 64, lane_rows: 16, round_steps: 128 }
+        }
     }
 
     pub fn shader(self, ends: Ends) -> Shader {
@@ -74,39 +81,41 @@ impl Shape {
         super::shader(NAME, include_str!("../../../shaders/long_pair.wgsl"), ends)
             .with("SUBGROUPS", self.subgroups)
             .with("THREADS", self.threads as u32)
-            .with("LANES", self.threads as u32)
+            .with("LANES", self.lanes as u32)
             .with("QUADS", self.lane_rows as u32 / 4)
             .with("ROUND_STEPS", self.round_steps as u32)
     }
 
     fn band_rows(self) -> usize {
-        self.threads * self.lane_rows
-    }
-
-    /// The steps by which a band runs behind the one above it.
-    fn lag(self) -> usize {
-        self.round_steps + self.threads
+        self.lanes * self.lane_rows
     }
 }
 
-/// When each band of rows runs.
+/// When each workgroup runs.
 struct Schedule {
-    shape: Shape,
-    bands: usize,
-    /// The steps from the first lane's first to the last lane's last.
-    band_steps: usize,
+    workgroups: usize,
+    round_steps: usize,
+    /// The steps by which a workgroup runs behind the one above it.
+    lag: usize,
+    /// The steps from its first lane's first to its last lane's last.
+    duration: usize,
 }
 
 impl Schedule {
-    fn rounds(&self) -> usize {
-        ((self.bands - 1) * self.shape.lag() + self.band_steps).div_ceil(self.shape.round_steps)
+    fn new(Shape { threads, lanes, lane_rows, round_steps, .. }: Shape, rows: usize, columns: usize) -> Self {
+        let lag = threads / lanes * (round_steps + lanes);
+        let duration = columns.div_ceil(4) + lag - round_steps - 1;
+        Self { workgroups: rows.div_ceil(threads * lane_rows), round_steps, lag, duration }
     }
 
-    /// The bands with work in any of `rounds`.
-    fn bands_in(&self, rounds: &Range<usize>) -> Range<usize> {
-        let (steps, lag) = (self.shape.round_steps, self.shape.lag());
-        let first = (rounds.start * steps + 1).saturating_sub(self.band_steps).div_ceil(lag);
-        first..self.bands.min((rounds.end * steps).div_ceil(lag))
+    fn rounds(&self) -> usize {
+        ((self.workgroups - 1) * self.lag + self.duration).div_ceil(self.round_steps)
+    }
+
+    /// The workgroups with work in any of `rounds`.
+    fn workgroups_in(&self, rounds: &Range<usize>) -> Range<usize> {
+        let first = (rounds.start * self.round_steps + 1).saturating_sub(self.duration).div_ceil(self.lag);
+        first..self.workgroups.min((rounds.end * self.round_steps).div_ceil(self.lag))
     }
 }
 
@@ -114,15 +123,11 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     let &LongSweep { scoring, block, tiling, .. } = sweep;
     let (rows, columns) = (block.query.len(), block.target.len());
     let shape @ Shape { threads, lane_rows, .. } = Shape::of(&session.capabilities());
-    let schedule = Schedule {
-        shape,
-        bands: rows.div_ceil(shape.band_rows()),
-        band_steps: columns.div_ceil(4) + threads - 1,
-    };
-    let (lanes, (down, across)) = (schedule.bands * threads, tiling.counts(block));
+    let schedule = Schedule::new(shape, rows, columns);
+    let (lanes, (down, across)) = (schedule.workgroups * threads, tiling.counts(block));
     let tiles = session.zeroed(down * across * tile_edges(sweep) * size_of::<Edge>())?;
 
-    // Separators and zeros fill the last band and the last step.
+    // Separators and zeros fill the last workgroup and the last step.
     let upload = |codes: &[u8], side: Side, padded: usize| -> Result<_, Fault> {
         let (mut codes, mut edges) = (codes.to_vec(), side.to_vec(codes.len()));
         codes.resize(padded, 0);
@@ -141,7 +146,7 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     let (mut done, mut count, mut best) = (0, 8, 0);
     while done < schedule.rounds() {
         let rounds = done..schedule.rounds().min(done + count);
-        let bands = schedule.bands_in(&rounds);
+        let workgroups = schedule.workgroups_in(&rounds);
         let params = session.upload(&[Params {
             rows: rows as u32,
             columns: columns as u32,
@@ -149,19 +154,24 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
             extend: scoring.gaps.extend,
             highest: scoring.matrix.highest().max(0),
             ends: end_bits(block.ends),
-            first_band: bands.start as u32,
+            first_workgroup: workgroups.start as u32,
             first_round: done as u32,
             tile_rows: tiling.rows as u32,
             tile_columns: tiling.columns as u32,
             tiles_across: across as u32,
         }])?;
         let (progress, before) =
-            (session.upload(&[vec![best], vec![0; bands.len()]].concat())?, session.busy());
+            (session.upload(&[vec![best], vec![0; workgroups.len()]].concat())?, session.busy());
         let bindings = [&params, &matrix, &query, &target, &lefts, &tops, &carries, &progress, &tiles];
-        session.dispatch_times(&shape.shader(block.ends), &bindings, bands.len() as u32, rounds.len())?;
+        session.dispatch_times(
+            &shape.shader(block.ends),
+            &bindings,
+            workgroups.len() as u32,
+            rounds.len(),
+        )?;
         best = session.read::<i32>(&progress, 1)?[0];
         (sweep.progress)(block.cells() / schedule.rounds() as u64 * rounds.len() as u64);
-        // Later rounds have more bands, so a submission grows by steps.
+        // Later rounds have more workgroups, so a submission grows by steps.
         let growth = SUBMISSION.div_duration_f64(session.busy() - before).min(3.0);
         (done, count) = (rounds.end, ((count as f64 * growth) as usize).max(1));
     }
@@ -188,16 +198,18 @@ pub fn sweep(session: &mut Session, sweep: &LongSweep) -> Result<Grid, Fault> {
     Ok(Grid { waypoints, ..Grid::new(block, tiling, kept, end) })
 }
 
-/// The best cell in the last row of each band, as far as it lies before the `end`, and then that.
+/// The best cell in the last row of some bands, as far as it lies before the `end`, and then that.
 fn waypoints(shape: Shape, carries: &[Carry], end: End) -> Vec<End> {
-    let peaks = carries.chunks(shape.threads).zip(1..).map(|(lanes, bands)| {
-        let peak = |lane: &Carry| End {
-            rows: bands * shape.band_rows(),
-            columns: lane.peak_columns as usize,
-            score: lane.peak,
-        };
-        lanes.iter().map(peak).fold(End::default(), End::or_better)
-    });
+    let peaks = carries.chunks(shape.lanes).zip(1..).step_by(WAYPOINT_ROWS.div_ceil(shape.band_rows())).map(
+        |(lanes, bands)| {
+            let peak = |lane: &Carry| End {
+                rows: bands * shape.band_rows(),
+                columns: lane.peak_columns as usize,
+                score: lane.peak,
+            };
+            lanes.iter().map(peak).fold(End::default(), End::or_better)
+        },
+    );
     let is_before =
         |peak: &End| peak.score > 0 && peak.rows < end.rows && (1..end.columns).contains(&peak.columns);
     peaks.filter(is_before).chain([end]).collect()
@@ -252,7 +264,7 @@ mod tests {
 
     #[test]
     fn every_variant_is_portable() {
-        let devices = all_capabilities().filter(|capabilities| !capabilities.f16);
+        let devices = all_capabilities();
         for (capabilities, mode) in devices.flat_map(|capabilities| MODES.map(|mode| (capabilities, mode))) {
             let shader = Shape::of(&capabilities).shader(mode.ends());
             assert_portable(&shader, &capabilities);
@@ -269,7 +281,7 @@ mod tests {
                     extend,
                     highest,
                     ends,
-                    first_band,
+                    first_workgroup,
                     first_round,
                     tile_rows,
                     tile_columns,

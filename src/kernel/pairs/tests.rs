@@ -65,18 +65,19 @@ proptest! {
 #[test]
 fn hopeless_cells_are_skipped() {
     let mut random = fastrand::Rng::with_seed(1);
-    let codes: Vec<_> = (0..4500).map(|_| random.u8(1..=4)).collect();
+    let codes: Vec<_> = (0..12_000).map(|_| random.u8(1..=4)).collect();
     let matrix = crate::score::Matrix::from_fn("plain", |a, b| if a == b { 2 } else { -3 });
     let scoring = &Scoring::new(matrix, crate::score::Gaps { open: 5, extend: 1 }).unwrap();
     let block = &Mode::Local.matrix(scoring.gaps, &codes, &codes);
     let tiling = Tiling { rows: tiled::UNIT, columns: 256 };
     let kernel = LongSweep { scoring, block, tiling, keeps_tiles: true, progress: &|_| {} };
-    let far_off = |grid: &Grid| grid.tiles[tiling.number(block, (2000, 4500))].as_ref().unwrap().left[900].h;
+    let far_off =
+        |grid: &Grid| grid.tiles[tiling.number(block, (4000, 12_000))].as_ref().unwrap().left[1000].h;
     let whole = Block { ends: Ends::default(), ..*block };
     assert!(far_off(&Grid::sweep(levels()[0], scoring, &whole, tiling, true, &|_| {}).unwrap()) > 0);
     let on_gpus = gpus().iter().step_by(2).map(|gpu| kernel.gpu(&mut Session::new(gpu), &()).unwrap());
     for grid in on_gpus.chain([kernel.cpu(levels()[0], &())]).map(Option::unwrap) {
-        assert_eq!((grid.end.score, far_off(&grid)), (9000, 0));
+        assert_eq!((grid.end.score, far_off(&grid)), (24_000, 0));
         assert_eq!(kernel.check_all(levels()[0], &grid), Ok(()));
     }
 }

@@ -263,7 +263,7 @@ mod tests {
                 let narrow = extend::<true>(level, &case.scoring, pair, anchor, drop);
                 prop_assert!(narrow.score >= extend::<false>(level, &case.scoring, pair, anchor, drop).score);
                 prop_assert_eq!(narrow.query.residues(), narrow.query.range.len());
-                let best = Aligner::new(level, &case.scoring, query).align(target);
+                let best = Aligner::new(level, &case.scoring, query).realign(target, 0);
                 let anchor = [best.query.range.start, best.target.range.start];
                 prop_assert_eq!(extend::<true>(level, &case.scoring, pair, anchor, HEADROOM.into()).score, best.score);
             }
