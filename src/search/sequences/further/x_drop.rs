@@ -115,7 +115,7 @@ fn grow<S: Simd, const TRACE: bool>(
         origins.extend(TRACE.then(|| traces.len().wrapping_sub(live.start)));
         // The strip to the left: its scores in the row above, and the gap that leaves it.
         let (mut above, mut entering) = (dead, dead);
-        let (mut number, mut next_live) = (live.start, usize::MAX..0);
+        let (mut number, mut next_live) = (live.start, 0..0);
         loop {
             if number == strips.len() {
                 let mut codes = [i16::from(SEPARATOR); LANES];
@@ -157,14 +157,15 @@ fn grow<S: Simd, const TRACE: bool>(
             let lives = is_live.to_bitmask() as u32;
             if lives != 0 {
                 // A live cell in the last lane leads into the next strip, in this row and the next.
-                next_live = next_live.start.min(number)..number + 1 + (lives >> (LANES - 1)) as usize;
+                let first = if next_live.is_empty() { number } else { next_live.start };
+                next_live = first..number + 1 + (lives >> (LANES - 1)) as usize;
             }
             number += 1;
             if number >= live.end.max(next_live.end) || number == strips.len() && !has_columns {
                 break;
             }
         }
-        if next_live.end == 0 {
+        if next_live.is_empty() {
             break;
         }
         live = next_live;
