@@ -1,5 +1,6 @@
 //! HMMER's chain of filters, each run on all the pairs that passed the one before.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use fearless_simd::Level;
@@ -12,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::hmm::statistics::{LengthScores, bits};
 use crate::hmm::{Hit, Passed};
 use crate::kernel::profile::bias::{GREATEST_DROP, Null};
-use crate::kernel::profile::domains::{self, Parse, TooLarge};
+use crate::kernel::profile::domains::{self, Decoded, Parse, TooLarge};
 use crate::kernel::profile::plan7::{self, Algorithm, Forward, Msv, Viterbi, msv};
 use crate::kernel::profile::ssv::{Candidate, Ssv};
 use crate::kernel::profile::{Model, Models, Pair};
@@ -87,6 +88,9 @@ struct Survivor {
     viterbi: Option<f32>,
     is_strong: bool,
 }
+
+/// A pair's hit, if it has one, with its query's number.
+type Outcome<'a> = Result<Option<(usize, Hit<'a>)>>;
 
 /// Compares a batch of profiles with sequences.
 pub struct Pipeline<'a, 'run> {
@@ -247,25 +251,55 @@ impl<'a, 'run> Pipeline<'a, 'run> {
     fn hits(&self, chunk: &'a Chunk, pairs: &mut [Survivor]) -> Result<Vec<(usize, Hit<'a>)>> {
         let mut open: Vec<_> = pairs.iter_mut().filter(|survivor| survivor.is_open).collect();
         self.pass.engine().count("pairs through Forward on the CPU", open.len());
-        let cost = |s: &&mut Survivor| {
-            domains::cost(&self.models[s.pair.model as usize], chunk.length(s.pair.record as usize))
+        let length = |survivor: &Survivor| chunk.length(survivor.pair.record as usize);
+        open.sort_unstable_by_key(|survivor| (survivor.pair.model, Reverse(length(survivor))));
+        let (mut groups, mut rest) = (Vec::new(), &mut open[..]);
+        while !rest.is_empty() {
+            let is_couple = matches!(rest, [a, b, ..] if a.pair.model == b.pair.model && domains::go_together(length(a), length(b)));
+            groups.extend(rest.split_off_mut(..1 + usize::from(is_couple)));
+        }
+        let cost = |group: &&mut [&mut Survivor]| {
+            group.len() as u64 * domains::cost(&self.models[group[0].pair.model as usize], length(group[0]))
         };
-        let hits = paced::map(&mut open, cost, |survivor| self.hit(chunk, survivor));
-        hits.into_iter().filter_map(Result::transpose).collect()
+        let hits = paced::map(&mut groups, cost, |group| match group {
+            [a, b] => self.hits_of(chunk, [a, b]),
+            _ => self.hits_of(chunk, [group[0]]),
+        });
+        let mut hits: Vec<_> = hits.into_iter().flatten().collect();
+        hits.sort_unstable_by_key(|&(pair, _)| pair);
+        hits.into_iter().filter_map(|(_, hit)| hit.transpose()).collect()
     }
 
-    /// Runs Forward in earnest, and everything after it.
-    fn hit(&self, chunk: &'a Chunk, survivor: &mut Survivor) -> Result<Option<(usize, Hit<'a>)>> {
+    /// Runs Forward in earnest on pairs of one profile, and everything after it.
+    fn hits_of<const N: usize>(
+        &self,
+        chunk: &'a Chunk,
+        survivors: [&mut Survivor; N],
+    ) -> Vec<(Pair, Outcome<'a>)> {
+        let (model, needs, _) = self.parts(chunk, survivors[0].pair);
+        let sequences = survivors.each_ref().map(|survivor| chunk.sequence(survivor.pair.record as usize));
+        let mut kept = Vec::with_capacity(N);
+        for ((survivor, parse), sequence) in
+            survivors.into_iter().zip(Parse::new(self.level, model, sequences)).zip(sequences)
+        {
+            if survivor.null.is_exceeded(parse.nats, needs.forward, model, sequence) {
+                survivor.passed = 4;
+                kept.extend(self.may_be_kept(chunk, survivor.pair, parse.nats).then_some((*survivor, parse)));
+            }
+        }
+        let decoded = match &kept[..] {
+            [(_, a), (_, b)] => Parse::decode([a, b]).into(),
+            _ => kept.iter().flat_map(|(_, parse)| Parse::decode([parse])).collect::<Vec<_>>(),
+        };
+        let hit = |((survivor, parse), rows): (&(Survivor, Parse), Vec<_>)| {
+            (survivor.pair, self.hit(chunk, survivor, parse, &rows))
+        };
+        kept.iter().zip(decoded).map(hit).collect()
+    }
+
+    fn hit(&self, chunk: &'a Chunk, survivor: &Survivor, parse: &Parse, rows: &[Decoded]) -> Outcome<'a> {
         let (pair, options) = (survivor.pair, self.search.options);
-        let (model, needs, sequence) = self.parts(chunk, pair);
-        let parse = Parse::new(self.level, model, sequence);
-        if !survivor.null.is_exceeded(parse.nats, needs.forward, model, sequence) {
-            return Ok(None);
-        }
-        survivor.passed = 4;
-        if !self.may_be_kept(chunk, pair, parse.nats) {
-            return Ok(None);
-        }
+        let (model, _, sequence) = self.parts(chunk, pair);
         let (record, title) = (chunk.first() + pair.record as usize, chunk.title(pair.record as usize));
         let describe = || format!("{} on record {}", model.profile.name().escape_ascii(), record + 1);
         if self.pass.used_gpu() {
@@ -273,7 +307,7 @@ impl<'a, 'run> Pipeline<'a, 'run> {
                 && survivor.viterbi.is_none_or(|nats| nats == Viterbi::score(self.level, model, sequence));
             self.pass.confirm(agrees, || format!("the filter scores of {}", describe()))?;
         }
-        let domains = parse.domains(options.seed).map_err(|TooLarge| {
+        let domains = parse.domains(rows, options.seed).map_err(|TooLarge| {
             let problem =
                 format!("{}: aligning it needs more memory than there is, or than 8 GiB", describe());
             Error::input(self.search.sequences.file(), problem)

@@ -119,9 +119,10 @@ pub fn envelope(
     with_matrix(3 * codes.len() * depth, |room| {
         let (posteriors, arriving) = room.split_at_mut(2 * codes.len() * depth);
         let posteriors = posteriors.as_chunks_mut().0;
-        let (mut forward, mut backward) = (Vec::with_capacity(codes.len() + 1), Vec::new());
-        let nats = dispatch!(level, simd => forward::run(simd, odds, codes, mode, |row| forward.push(row), posteriors));
-        dispatch!(level, simd => backward::run(simd, odds, codes, mode, &forward, &mut backward, posteriors));
+        let mut forward = Vec::with_capacity(codes.len() + 1);
+        let [nats] = dispatch!(level, simd => forward::run(simd, odds, [codes], [mode], |_, row| forward.push(row), posteriors));
+        let [backward] =
+            dispatch!(level, simd => backward::run(simd, odds, [codes], [mode], [&forward], posteriors));
 
         let (mut rows, mut above) = (Vec::with_capacity(forward.len()), forward::Flanks::default());
         let mut unbegun = 0.0;

@@ -56,6 +56,12 @@ pub fn cost(model: &Model, length: usize) -> Cost {
     (model.states() as u64 + 100) * length as u64
 }
 
+/// Whether sequences of these lengths are worth taking through Forward and Backward together.
+pub fn go_together(longer: usize, shorter: usize) -> bool {
+    // Very long ones would only double a thread's memory.
+    longer <= 50_000 && 3 * longer <= 4 * shorter
+}
+
 /// A sequence after Forward.
 pub struct Parse<'a> {
     level: Level,
@@ -68,31 +74,49 @@ pub struct Parse<'a> {
 /// For each row, from 0: the domains that are expected to have begun and ended, and the
 /// probability that the residue is in one.
 #[derive(Clone, Copy, Default)]
-struct Decoded {
+pub struct Decoded {
     begun: f32,
     ended: f32,
     inside: f32,
 }
 
 impl<'a> Parse<'a> {
-    pub fn new(level: Level, model: &'a Model<'a>, sequence: &'a [u8]) -> Self {
-        let (tables, mode) = (forward::Tables::of(model), Mode::many_domains(sequence.len()));
-        let mut forward = Vec::with_capacity(sequence.len() + 1);
+    /// Two sequences of about the same length take less time together than apart.
+    pub fn new<const N: usize>(level: Level, model: &'a Model<'a>, sequences: [&'a [u8]; N]) -> [Self; N] {
+        let (tables, modes) = (forward::Tables::of(model), sequences.map(|s| Mode::many_domains(s.len())));
+        let mut rows = sequences.map(|sequence| Vec::with_capacity(sequence.len() + 1));
         let nats = without_subnormals(
-            || dispatch!(level, simd => forward::run(simd, tables, sequence, mode, |row| forward.push(row), &mut [])),
+            || dispatch!(level, simd => forward::run(simd, tables, sequences, modes, |n, row| rows[n].push(row), &mut [])),
         );
-        Self { level, model, sequence, forward, nats }
+        std::array::from_fn(|n| Self {
+            level,
+            model,
+            sequence: sequences[n],
+            forward: std::mem::take(&mut rows[n]),
+            nats: nats[n],
+        })
+    }
+
+    /// Runs Backward on parses by one model.
+    pub fn decode<const N: usize>(parses: [&Self; N]) -> [Vec<Decoded>; N] {
+        let (&Self { level, model, .. }, sequences) = (parses[0], parses.map(|parse| parse.sequence));
+        let (tables, modes) = (forward::Tables::of(model), sequences.map(|s| Mode::many_domains(s.len())));
+        let forward = parses.map(|parse| &parse.forward[..]);
+        without_subnormals(|| {
+            let backward =
+                dispatch!(level, simd => backward::run(simd, tables, sequences, modes, forward, &mut []));
+            std::array::from_fn(|n| decode(forward[n], &backward[n], modes[n]))
+        })
     }
 
     /// Each region's sampling starts afresh from `seed`.
-    pub fn domains(&self, seed: u32) -> Result<Domains, TooLarge> {
+    pub fn domains(&self, rows: &[Decoded], seed: u32) -> Result<Domains, TooLarge> {
         without_subnormals(|| {
             let Self { level, model, sequence, .. } = *self;
-            let rows = self.decode();
             let mut estimates = Estimates { expected: rows[sequence.len()].begun, ..Estimates::default() };
             let (mut envelopes, mut null2) = (Vec::new(), vec![0.0; sequence.len()]);
-            for region in regions(&rows) {
-                let is_split = may_hold_several(&rows, region);
+            for region in regions(rows) {
+                let is_split = may_hold_several(rows, region);
                 let spans = match is_split {
                     true => {
                         sample::envelopes(level, model, sequence, region, seed, &mut null2[region.range()])?
@@ -124,23 +148,20 @@ impl<'a> Parse<'a> {
             })
         })
     }
+}
 
-    fn decode(&self) -> Vec<Decoded> {
-        let (tables, mode) = (forward::Tables::of(self.model), Mode::many_domains(self.sequence.len()));
-        let (forward, mut backward) = (&self.forward, Vec::new());
-        dispatch!(self.level, simd => backward::run(simd, tables, self.sequence, mode, forward, &mut backward, &mut []));
-        let mut rows = Vec::with_capacity(forward.len());
-        let (mut row, mut above, mut begins) = (Decoded::default(), Flanks::default(), 0.0);
-        for ((f, b), factor) in forward.iter().zip(&backward).zip(backward::row_factors(forward, &backward)) {
-            let outside = |before: f32, after: f32| before * after * mode.stay * factor;
-            row.inside = 1.0 - (outside(above.n, b.n) + outside(above.j, b.j) + outside(above.c, b.c));
-            row.begun += begins;
-            row.ended += f.e * b.e * f.scale * factor;
-            rows.push(row);
-            (above, begins) = (*f, f.b * b.b * f.scale * factor);
-        }
-        rows
+fn decode(forward: &[Flanks], backward: &[Flanks], mode: Mode) -> Vec<Decoded> {
+    let mut rows = Vec::with_capacity(forward.len());
+    let (mut row, mut above, mut begins) = (Decoded::default(), Flanks::default(), 0.0);
+    for ((f, b), factor) in forward.iter().zip(backward).zip(backward::row_factors(forward, backward)) {
+        let outside = |before: f32, after: f32| before * after * mode.stay * factor;
+        row.inside = 1.0 - (outside(above.n, b.n) + outside(above.j, b.j) + outside(above.c, b.c));
+        row.begun += begins;
+        row.ended += f.e * b.e * f.scale * factor;
+        rows.push(row);
+        (above, begins) = (*f, f.b * b.b * f.scale * factor);
     }
+    rows
 }
 
 fn regions(rows: &[Decoded]) -> Vec<Span> {

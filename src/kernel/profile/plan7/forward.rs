@@ -12,6 +12,7 @@ use super::super::lanes::{Floats, Lanes, Scratch, stripe, without_subnormals};
 use super::Algorithm;
 use super::steps::{Step, Steps};
 use crate::hmm::statistics::WORDS_PER_NAT;
+use crate::seq::alphabet::SEPARATOR;
 
 pub const RESCALE_OVER: f32 = 1e4;
 /// The filter's scores stay within these 500ths of a bit, which spares a GPU all rescaling.
@@ -37,8 +38,8 @@ impl Algorithm for Forward {
 
     fn cpu(level: Level, model: &Model, sequence: &[u8]) -> i32 {
         let (tables, mode) = (Tables::of(model), Mode::many_domains(sequence.len()));
-        let nats = without_subnormals(
-            || dispatch!(level, simd => run(simd, tables, sequence, mode, |_| {}, &mut [])),
+        let [nats] = without_subnormals(
+            || dispatch!(level, simd => run(simd, tables, [sequence], [mode], |_, _| {}, &mut [])),
         );
         Self::limit((nats * WORDS_PER_NAT).round() as i32, model, sequence.len())
     }
@@ -143,83 +144,128 @@ impl Flanks {
     }
 }
 
+/// What a row holds of one place in the blocks, for each of `N` sequences.
+pub(super) type Cell<const N: usize> = [[Floats; 2]; N];
+
 #[inline(always)]
-pub(super) fn multiply<S: Simd>(simd: S, row: &mut [[Floats; 2]], factor: f32) {
-    for cell in row.as_flattened_mut() {
-        cell.store(cell.load(simd) * factor);
+pub(super) fn multiply<S: Simd, const N: usize>(simd: S, row: &mut [Cell<N>], n: usize, factor: f32) {
+    for cell in row {
+        for odds in &mut cell[n] {
+            odds.store(odds.load(simd) * factor);
+        }
     }
 }
 
-/// Returns the score in nats, and gives `keep` the flanks of rows 0 to the last. Unless `matrix`
-/// is empty, it gets the match and insert odds of rows 1 to the last, before each is rescaled.
+/// Returns each sequence's score in nats, and gives `keep` its number and the flanks of its rows 0
+/// to the last. Unless `matrix` is empty, it gets the first sequence's match and insert odds of rows
+/// 1 to the last, before each is rescaled.
+///
+/// Two sequences share the reading of the transitions, and each fills the time in which the other
+/// waits for its scan.
 #[simd]
-pub fn run<S: Simd>(
+pub fn run<S: Simd, const N: usize>(
     simd: S,
     tables: &Tables,
-    sequence: &[u8],
-    mode: Mode,
-    mut keep: impl FnMut(Flanks),
+    sequences: [&[u8]; N],
+    modes: [Mode; N],
+    mut keep: impl FnMut(usize, Flanks),
     matrix: &mut [[Floats; 2]],
-) -> f32 {
+) -> [f32; N] {
     let (steps, zero) = (&tables.steps[..], f32x16::splat(simd, 0.0));
-    let mut row = Scratch::new([Floats::zeroed(); 2]);
+    let mut row = Scratch::new([[Floats::zeroed(); 2]; N]);
     let row = row.of_length(steps.len());
     let mut kept_rows = matrix.chunks_exact_mut(steps.len());
-    let (mut flanks, mut nats, mut carry) = (Flanks::first(mode), 0.0, zero);
-    keep(flanks);
-    for &code in sequence {
-        let emissions = tables.emissions(code);
-        let (delete, end) = match kept_rows.next() {
-            Some(kept) => next_row::<S, true>(simd, steps, emissions, flanks.b, carry, row, kept),
-            None => next_row::<S, false>(simd, steps, emissions, flanks.b, carry, row, &mut []),
-        };
-        let [one, two, four, eight] = &tables.spans;
-        let delete = delete.shift_elements_right::<1>(0.0).mul_add_precise(one.load(simd), delete);
-        let delete = delete.shift_elements_right::<2>(0.0).mul_add_precise(two.load(simd), delete);
-        let delete = delete.shift_elements_right::<4>(0.0).mul_add_precise(four.load(simd), delete);
-        let delete = delete.shift_elements_right::<8>(0.0).mul_add_precise(eight.load(simd), delete);
-        carry = delete.shift_elements_right::<1>(0.0);
-        flanks = flanks.next(end.reduce_sum(), mode);
-        if flanks.scale > 1.0 {
-            multiply(simd, row, flanks.scale.recip());
-            carry *= flanks.scale.recip();
-            nats = (f64::from(nats) + libm::log(flanks.scale.into())) as f32;
+    let (mut flanks, mut nats, mut carry) = (modes.map(Flanks::first), [0.0; N], [zero; N]);
+    (0..N).for_each(|n| keep(n, flanks[n]));
+    for i in 0..sequences.iter().fold(0, |longest, sequence| sequence.len().max(longest)) {
+        let (mut emissions, mut begin) = ([&[][..]; N], [0.0; N]);
+        for n in 0..N {
+            emissions[n] = tables.emissions(sequences[n].get(i).copied().unwrap_or(SEPARATOR));
+            begin[n] = flanks[n].b;
         }
-        keep(flanks);
+        let (delete, end) = match kept_rows.next() {
+            Some(kept) => next_row::<S, N, true>(simd, steps, emissions, begin, carry, row, kept),
+            None => next_row::<S, N, false>(simd, steps, emissions, begin, carry, row, &mut []),
+        };
+        for n in 0..N {
+            let ([one, two, four, eight], delete) = (&tables.spans, delete[n]);
+            let delete = delete.shift_elements_right::<1>(0.0).mul_add_precise(one.load(simd), delete);
+            let delete = delete.shift_elements_right::<2>(0.0).mul_add_precise(two.load(simd), delete);
+            let delete = delete.shift_elements_right::<4>(0.0).mul_add_precise(four.load(simd), delete);
+            let delete = delete.shift_elements_right::<8>(0.0).mul_add_precise(eight.load(simd), delete);
+            carry[n] = delete.shift_elements_right::<1>(0.0);
+        }
+        for n in 0..N {
+            if i >= sequences[n].len() {
+                continue;
+            }
+            flanks[n] = flanks[n].next(end[n].reduce_sum(), modes[n]);
+            let scale = flanks[n].scale;
+            if scale > 1.0 {
+                multiply(simd, row, n, scale.recip());
+                carry[n] *= scale.recip();
+                nats[n] = (f64::from(nats[n]) + libm::log(scale.into())) as f32;
+            }
+            keep(n, flanks[n]);
+        }
     }
-    (f64::from(nats) + libm::log((flanks.c * mode.leave).into())) as f32
+    for n in 0..N {
+        nats[n] = (f64::from(nats[n]) + libm::log((flanks[n].c * modes[n].leave).into())) as f32;
+    }
+    nats
 }
 
 /// Returns the delete state that leaves each block, and each block's odds of ending a domain.
 #[inline(always)]
-fn next_row<S: Simd, const KEEPS: bool>(
+fn next_row<S: Simd, const N: usize, const KEEPS: bool>(
     simd: S,
     steps: &[Step<Floats>],
-    emissions: &[Floats],
-    begin: f32,
-    carry: f32x16<S>,
-    row: &mut [[Floats; 2]],
+    emissions: [&[Floats]; N],
+    begin: [f32; N],
+    carry: [f32x16<S>; N],
+    row: &mut [Cell<N>],
     kept: &mut [[Floats; 2]],
-) -> (f32x16<S>, f32x16<S>) {
-    let (zero, last) = (f32x16::splat(simd, 0.0), steps.len() - 1);
-    let diagonal = carry.mul_add_precise(steps[last].carried.load(simd), row[last][0].load(simd));
-    let (mut diagonal, mut delete, mut end) = (diagonal.shift_elements_right::<1>(0.0), zero, zero);
-    for (place, ((step, emission), [onward, insert])) in steps.iter().zip(emissions).zip(row).enumerate() {
-        let matched = step.entry.load(simd).mul_add_precise(begin, diagonal) * emission.load(simd);
-        let inserted = insert.load(simd);
-        if KEEPS {
-            kept[place][0].store(matched);
-            kept[place][1].store(inserted);
+) -> ([f32x16<S>; N], [f32x16<S>; N]) {
+    let (zero, last) = ([f32x16::splat(simd, 0.0); N], steps.len() - 1);
+    let (mut diagonal, mut delete, mut end) = (zero, zero, zero);
+    for n in 0..N {
+        let onward = carry[n].mul_add_precise(steps[last].carried.load(simd), row[last][n][0].load(simd));
+        diagonal[n] = onward.shift_elements_right::<1>(0.0);
+    }
+    for (place, (step, cell)) in steps.iter().zip(row).enumerate() {
+        let step = step.load(simd);
+        for (n, [onward, insert]) in cell.iter_mut().enumerate() {
+            let matched = step.entry.mul_add_precise(begin[n], diagonal[n]) * emissions[n][place].load(simd);
+            let inserted = insert.load(simd);
+            if KEEPS && n == 0 {
+                kept[place][0].store(matched);
+                kept[place][1].store(inserted);
+            }
+            end[n] = matched.mul_add_precise(step.exit, end[n]);
+            diagonal[n] = carry[n].mul_add_precise(step.carried, onward.load(simd));
+            let undeleted = matched.mul_add_precise(step.match_match, inserted);
+            onward.store(delete[n].mul_add_precise(step.delete_match, undeleted));
+            insert.store(matched.mul_add_precise(step.match_insert, inserted * step.insert_insert));
+            delete[n] = delete[n].mul_add_precise(step.delete_delete, matched * step.match_delete);
         }
-        end = matched.mul_add_precise(step.exit.load(simd), end);
-        diagonal = carry.mul_add_precise(step.carried.load(simd), onward.load(simd));
-        let undeleted = matched.mul_add_precise(step.match_match.load(simd), inserted);
-        onward.store(delete.mul_add_precise(step.delete_match.load(simd), undeleted));
-        insert.store(
-            matched.mul_add_precise(step.match_insert.load(simd), inserted * step.insert_insert.load(simd)),
-        );
-        delete =
-            delete.mul_add_precise(step.delete_delete.load(simd), matched * step.match_delete.load(simd));
     }
     (delete, end)
+}
+
+impl Step<Floats> {
+    #[inline(always)]
+    pub(super) fn load<S: Simd>(&self, simd: S) -> Step<f32x16<S>> {
+        Step {
+            entry: self.entry.load(simd),
+            carried: self.carried.load(simd),
+            match_match: self.match_match.load(simd),
+            delete_match: self.delete_match.load(simd),
+            match_insert: self.match_insert.load(simd),
+            insert_insert: self.insert_insert.load(simd),
+            match_delete: self.match_delete.load(simd),
+            delete_delete: self.delete_delete.load(simd),
+            exit: self.exit.load(simd),
+            carried_back: self.carried_back.load(simd),
+        }
+    }
 }
