@@ -11,6 +11,7 @@ use fearless_simd_macros::simd;
 use super::Model;
 use super::lanes::Floats;
 use crate::hmm::statistics::{LengthScores, bits, ln, null_stay};
+use crate::index::memory::prefetch;
 use crate::seq::alphabet::{CODES, SEPARATOR};
 
 /// The most nats by which this null model can score under the plain one: a path that stays in
@@ -128,7 +129,11 @@ fn estimates<S: Simd>(simd: S, model: &Model, sequences: &[&[u8]]) -> Vec<f32> {
             }
             if job.is_none() {
                 *job = waiting.next();
-                let Some((_, sequence)) = job else { continue };
+                let Some((number, sequence)) = job else { continue };
+                if let Some(soon) = sequences.get(*number + 4) {
+                    prefetch(soon, 0);
+                    prefetch(soon, STRETCH - 1);
+                }
                 let weights = transitions(model, sequence.len());
                 for (from, to) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
                     paths.transitions[from][to].0[lane] = weights[from][to];
@@ -138,6 +143,7 @@ fn estimates<S: Simd>(simd: S, model: &Model, sequences: &[&[u8]]) -> Vec<f32> {
             let Some((_, rest)) = job else { continue };
             if let Some((codes, later)) = rest.split_first_chunk() {
                 (*stretch, *rest) = (*codes, later);
+                prefetch(later, STRETCH - 1);
             } else {
                 // A separator has odds of 1, which leave the sum of the paths as it is.
                 stretch.fill(SEPARATOR);
@@ -160,10 +166,10 @@ fn advance<S: Simd>(simd: S, odds: &[f32; CODES], stretches: &[[u8; STRETCH]; 16
     for (word, stretch) in words.iter_mut().zip(stretches) {
         *word = u8x64::load_array_ref(simd, stretch).bitcast();
     }
-    for _ in 0..4 {
-        let rows = words;
-        for row in 0..8 {
-            (words[2 * row], words[2 * row + 1]) = rows[row].interleave(rows[row + 8]);
+    for distance in [8, 4, 2, 1] {
+        for pair in 0..8 {
+            let row = pair / distance * 2 * distance + pair % distance;
+            (words[row], words[row + distance]) = words[row].interleave(words[row + distance]);
         }
     }
     let (low, high) = (f32x16::from_slice(simd, &odds[..16]), f32x16::from_slice(simd, &odds[16..]));

@@ -14,15 +14,25 @@ proptest! {
         let random = &mut fastrand::Rng::with_seed(seed);
         let profile = testing::profile(random, states);
         let (model, sequence) = (Model::new(&profile), testing::sequence(random, &profile, 300));
-        let find = |level| {
-            let parse = Parse::new(level, &model, &sequence);
-            let Domains { envelopes, estimates, null2 } = parse.domains(42).unwrap();
+        let (other, is_first) = (testing::sequence(random, &profile, 300), random.bool());
+        let find = |level, is_alone: bool| {
+            let (parse, rows) = if is_alone {
+                let [parse] = Parse::new(level, &model, [&sequence]);
+                let [rows] = Parse::decode([&parse]);
+                (parse, rows)
+            } else {
+                let parses = Parse::new(level, &model, if is_first { [&sequence, &other] } else { [&other, &sequence] });
+                let rows = Parse::decode(parses.each_ref());
+                parses.into_iter().zip(rows).nth(usize::from(!is_first)).unwrap()
+            };
+            let Domains { envelopes, estimates, null2 } = parse.domains(&rows, 42).unwrap();
             let envelopes: Vec<_> = envelopes.into_iter().map(|e| (e.span, e.nats, e.null2, e.alignment)).collect();
             (parse.nats, estimates, null2, envelopes)
         };
-        let found = find(Level::new());
+        let found = find(Level::new(), true);
         for level in levels() {
-            prop_assert_eq!(&find(level), &found);
+            prop_assert_eq!(&find(level, true), &found);
+            prop_assert_eq!(&find(level, false), &found);
         }
         let is_close = |nats: f32, expected: f64| (f64::from(nats) - expected).abs() < 1e-3;
         prop_assert!(is_close(found.0, scalar_forward(&profile, &sequence, Mode::many_domains(sequence.len()))));
@@ -42,7 +52,7 @@ proptest! {
         let random = &mut fastrand::Rng::with_seed(seed);
         let profile = testing::profile(random, states);
         let (model, sequence) = (Model::new(&profile), testing::sequence(random, &profile, 300));
-        let last = Parse::new(Level::new(), &model, &sequence).decode()[sequence.len()];
+        let last = Parse::decode(Parse::new(Level::new(), &model, [&sequence]).each_ref())[0][sequence.len()];
         prop_assert!(last.begun > 0.999 && (last.begun - last.ended).abs() < 1e-3);
     }
 }

@@ -34,7 +34,8 @@ fn table(tile: &Tile, models: &[Model], shape: Shape) -> Table {
 }
 
 pub fn run(level: Level, shape: Shape, ssv: &Ssv, records: Range<usize>) -> Vec<Candidate> {
-    let needs: Vec<_> = records.clone().map(|record| Need::of_length(ssv.chunk.length(record))).collect();
+    let sequences = records.clone().map(|record| ssv.chunk.sequence(record));
+    let sequences: Vec<_> = sequences.map(|sequence| (sequence, Need::of_length(sequence.len()))).collect();
     let mut found = Vec::new();
     for tile in &ssv.models.tilings.get(ssv.models, shape).tiles {
         let table = tile.table.get_or_init(|| table(tile, ssv.models, shape));
@@ -44,8 +45,7 @@ pub fn run(level: Level, shape: Shape, ssv: &Ssv, records: Range<usize>) -> Vec<
             .map(|block| ssv.needs[block.model])
             .reduce(Need::min)
             .expect("a tile has a block");
-        for (record, &need) in records.clone().zip(&needs) {
-            let sequence = ssv.chunk.sequence(record);
+        for (record, &(sequence, need)) in records.clone().zip(&sequences) {
             let (best, mut lanes) = dispatch!(level, simd => {
                 let best = match shape.depth {
                     2 => sweep::<_, 2>(simd, table, sequence),
