@@ -1,4 +1,4 @@
-//! Large arrays that are read at random.
+//! Large arrays that are read at random, or whose pages are dear to fault in.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};

@@ -86,11 +86,12 @@ impl Job {
         }
         let mut outputs = self.outputs()?;
         let interleaves = self.files().iter().filter(|(_, path)| is_stream(path)).count() > 1;
-        let (profiles, sequences) = hmmer::open(engine, profiles, sequences)?;
+        // Freeing all of Pfam takes longer than ending the process does.
+        let (profiles, sequences) = &*Box::leak(Box::new(hmmer::open(engine, profiles, sequences)?));
         let options = flags.options(self.program);
-        let search = Search::new(&profiles, &sequences, &options)?;
-        let is_part = self.mark_parts(&mut outputs, &profiles, &sequences)?;
-        let run = self.describe(&profiles, &sequences, &options, is_part);
+        let search = Search::new(profiles, sequences, &options)?;
+        let is_part = self.mark_parts(&mut outputs, profiles, sequences)?;
+        let run = self.describe(profiles, sequences, &options, is_part);
         if search.queries() == 0 {
             log::warn!("{} holds no queries", self.program.pick(profiles.file(), sequences.file()));
         }

@@ -252,6 +252,7 @@ impl<'a, 'run> Pipeline<'a, 'run> {
         let mut open: Vec<_> = pairs.iter_mut().filter(|survivor| survivor.is_open).collect();
         self.pass.engine().count("pairs through Forward on the CPU", open.len());
         let length = |survivor: &Survivor| chunk.length(survivor.pair.record as usize);
+        // Sequences of similar length go through a profile in twos.
         open.sort_unstable_by_key(|survivor| (survivor.pair.model, Reverse(length(survivor))));
         let (mut groups, mut rest) = (Vec::new(), &mut open[..]);
         while !rest.is_empty() {

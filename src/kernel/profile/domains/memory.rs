@@ -6,7 +6,8 @@ use std::sync::{Condvar, Mutex};
 use super::super::lanes::Floats;
 use crate::index::memory::Array;
 
-/// All sizes count vectors of 64 bytes.
+// All sizes count vectors of 64 bytes.
+/// An [`Array`] of this size has no huge pages.
 const SMALL: usize = (1000 << 10) / 64;
 const PER_THREAD: usize = (16 << 20) / 64;
 const SHARED: usize = (768 << 20) / 64;
@@ -66,7 +67,7 @@ pub fn with_matrix<T>(size: usize, work: impl FnOnce(&mut [Floats]) -> T) -> Res
     };
     match size {
         _ if size as u64 > LARGEST => Err(TooLarge),
-        // Pages that are reserved but not yet needed cost nothing. A small job gets no huge ones.
+        // Pages that are reserved but not yet needed cost nothing.
         0..=PER_THREAD => {
             OWN.with_borrow_mut(|own| lend(own, if size <= SMALL { SMALL } else { PER_THREAD }))
         }
