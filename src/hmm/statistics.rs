@@ -72,7 +72,8 @@ impl Tail {
     }
 
     pub fn exponential_p(self, bits: f32) -> f64 {
-        libm::exp(self.exponential_ln_p(bits))
+        // HMMER runs with subnormal numbers flushed to 0.
+        Some(libm::exp(self.exponential_ln_p(bits))).filter(|p| !p.is_subnormal()).unwrap_or(0.0)
     }
 }
 
