@@ -245,6 +245,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
                 let output = kernel.cpu(engine.level, &piece.input);
                 let row = format!("{} on one CPU thread", kernel.name());
                 engine.tally.add_work(&row, kernel.cells(&piece.input), start.elapsed());
+                engine.record_cpu_speed(kernel.cost(&piece.input), start.elapsed());
                 Event::ComputedOnCpu(piece, output)
             });
             tasks.spawn(|_| compute());

@@ -11,7 +11,7 @@ pub mod testing;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use fearless_simd::Level;
@@ -28,6 +28,8 @@ use worker::Worker;
 
 /// Under `auto`, a job that the CPU finishes sooner than this does not repay opening a GPU.
 const OPENING_TIME: Duration = Duration::from_millis(500);
+/// The CPU's pieces show its speed once they have taken this long together.
+const TELLING_TIME: Duration = Duration::from_millis(200);
 
 /// The CPU and GPUs that jobs run on. One engine can serve many jobs, and keeps databases and
 /// compiled shaders on the device between them. CPU work runs on rayon's global pool.
@@ -44,6 +46,8 @@ pub struct Engine {
     finished: AtomicU64,
     /// The cost of all work so far, which stands in for the size of a job that did not say.
     seen: AtomicU64,
+    /// The cost of the CPU's pieces so far, and the time that they took.
+    cpu_work: Mutex<(Cost, Duration)>,
 }
 
 impl Engine {
@@ -60,6 +64,7 @@ impl Engine {
             expected: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             seen: AtomicU64::new(0),
+            cpu_work: Mutex::default(),
         };
         engine.prepare(0);
         engine
@@ -119,6 +124,16 @@ impl Engine {
         if wanted && !self.opening.swap(true, Relaxed) {
             let (workers, options) = (self.workers.clone(), self.options.clone());
             std::thread::spawn(move || _ = workers.set(Worker::open_all(&options)));
+        }
+    }
+
+    /// Costs are those of a fast core. A job that proves slower on these may repay a GPU after all.
+    fn record_cpu_speed(&self, cost: Cost, busy: Duration) {
+        let (costs, time) = &mut *self.cpu_work.lock().unwrap();
+        (*costs, *time) = (*costs + cost, *time + busy);
+        if *time > TELLING_TIME {
+            let left = self.expected.load(Relaxed).max(self.seen.load(Relaxed)).saturating_sub(*costs);
+            self.prepare((left as f64 * time.as_nanos() as f64 / (*costs).max(1) as f64) as Cost);
         }
     }
 

@@ -238,6 +238,8 @@ impl<'a> Kernel for Scan<'a> {
     type Input = Input<'a>;
     type Output = Output;
     const LEADS: bool = true;
+    /// Busy cores are slow to gather the GPU's next piece.
+    const HELP_RATIO: u64 = 10;
 
     fn name(&self) -> &'static str {
         match self.model.recurrence {
