@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::hmm::elementary::exp_each;
 use crate::hmm::statistics::{Calibration, Tail};
 use crate::hmm::{Alphabet, Header, Hmm, MAX_STATES};
+use crate::seq::count_lines;
 
 /// A block has at least this much text. Its end is looked for in steps.
 const BLOCK_BYTES: usize = 512 << 10;
@@ -33,11 +34,6 @@ pub struct Blocks<'a> {
     source: Source<'a>,
     counted_lines: usize,
     ended: bool,
-}
-
-fn count_lines(text: &[u8]) -> usize {
-    let count = |end| memchr::memchr_iter(end, text).count();
-    Some(count(b'\n')).filter(|&lines| lines > 0).unwrap_or_else(|| count(b'\r'))
 }
 
 impl<'a> Blocks<'a> {
