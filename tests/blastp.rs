@@ -154,9 +154,9 @@ fn hits_with_an_evalue_of_zero_rank_by_score() {
     };
     let query = protein(350);
     // Tails of many lengths give equal scores unequal E-values.
-    let targets = (0..40).map(|i| format!(">t{i}\n{}{}\n", &query[i % 3..], protein(i * 37 % 400)));
+    let targets = (0..120).map(|i| format!(">t{i}\n{}{}\n", &query[i % 3..], protein(i * 37 % 400)));
     folder.write("db.fa", targets.collect::<String>()).write("q.fa", format!(">q\n{query}\n"));
-    for flags in ["", "-max_target_seqs 7", "-comp_based_stats 0"] {
+    for flags in ["", "-max_target_seqs 7", "-comp_based_stats 0", "-comp_based_stats 0 -max_target_seqs 7"] {
         let flags =
             format!("-query q.fa -subject db.fa -evalue 1e-9 -outfmt '6 sseqid evalue score' {flags}");
         let theirs = folder.stdout(&format!("blastp {flags}"));

@@ -16,6 +16,8 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
+pub use numbers::LEAST_EVALUE;
+
 use crate::db::Database;
 use crate::error::{Error, Result};
 use crate::hit::QueryHits;

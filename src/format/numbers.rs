@@ -1,5 +1,8 @@
 //! E-values and bit scores, rounded as BLAST rounds them.
 
+/// BLAST prints lower E-values as 0, and ranks such hits by their scores alone.
+pub const LEAST_EVALUE: f64 = 1e-180;
+
 /// As C's `%.*e`: the exponent has a sign and at least two digits.
 fn scientific(value: f64, decimals: usize) -> String {
     let text = format!("{value:.decimals$e}");
@@ -10,7 +13,7 @@ fn scientific(value: f64, decimals: usize) -> String {
 /// Tables give small E-values 2 `decimals`, and the pairwise view none.
 pub fn evalue(value: f64, decimals: usize) -> String {
     match value {
-        ..1e-180 => "0.0".into(),
+        ..LEAST_EVALUE => "0.0".into(),
         ..0.0009 => scientific(value, decimals),
         ..0.1 => format!("{value:.3}"),
         ..1.0 => format!("{value:.2}"),

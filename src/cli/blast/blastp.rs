@@ -10,6 +10,7 @@ use crate::cli::merge::ShardArgs;
 use crate::cli::search::{parse_evalue, report};
 use crate::db::{Database, FinalStop};
 use crate::error::{Error, Result};
+use crate::format::LEAST_EVALUE;
 use crate::format::blast::{Commented, Report, Search, VERSION, Xml};
 use crate::format::tabular::Tabular;
 use crate::format::{Context, Format};
@@ -221,6 +222,7 @@ impl JobArgs {
         Ok(Options {
             scoring: Scoring::new(matrix, gaps)?,
             evalue: self.evalue,
+            least_evalue: LEAST_EVALUE,
             max_hits: descriptions.max(alignments),
             filter: self.filter,
             composition: self.comp_based_stats,

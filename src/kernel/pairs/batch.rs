@@ -18,33 +18,28 @@ const SAMPLE: usize = 16;
 /// So many targets of one query can fill a vector.
 const MANY_TARGETS: usize = 32;
 
-/// If it does not lead its job, it is a later stage.
-pub struct Batch<'a, const LEADS: bool> {
+pub struct Batch<'a> {
     task: Task<'a>,
     pairs: Vec<Pair<'a>>,
-    /// The score that is expected of each pair, if any is.
-    scores: Vec<i32>,
     gpu_pairs: usize,
 }
 
-impl<'a, const LEADS: bool> Batch<'a, LEADS> {
+impl<'a> Batch<'a> {
     /// The pairs that [suit](batch_gpu::suits) a GPU must come first.
-    pub fn new(task: Task<'a>, pairs: Vec<Pair<'a>>, scores: Vec<i32>) -> Self {
-        Self { task, gpu_pairs: pairs.partition_point(|&pair| batch_gpu::suits(task, pair)), pairs, scores }
+    pub fn new(task: Task<'a>, pairs: Vec<Pair<'a>>) -> Self {
+        Self { task, gpu_pairs: pairs.partition_point(|&pair| batch_gpu::suits(task, pair)), pairs }
     }
 
-    /// Sets the alignments of the `chosen` pairs. `scores` is empty, or has one for each of `pairs`.
+    /// Sets the alignments of the `chosen` pairs.
     pub fn run(
         task: Task<'a>,
         pass: &Pass,
         pairs: &[Pair<'a>],
-        scores: &[i32],
         mut chosen: Vec<usize>,
         alignments: &mut [Alignment],
     ) -> error::Result<()> {
         chosen.sort_by_cached_key(|&i| !batch_gpu::suits(task, pairs[i]));
-        let scores = chosen.iter().filter_map(|&i| scores.get(i).copied()).collect();
-        let batch = Self::new(task, chosen.iter().map(|&i| pairs[i]).collect(), scores);
+        let batch = Self::new(task, chosen.iter().map(|&i| pairs[i]).collect());
         let inputs = [0..batch.gpu_pairs, batch.gpu_pairs..chosen.len()];
         let outputs = pass.run(&batch, inputs.into_iter().filter(|pairs| !pairs.is_empty()))?;
         chosen
@@ -63,11 +58,11 @@ impl<'a, const LEADS: bool> Batch<'a, LEADS> {
     }
 }
 
-impl<const LEADS: bool> Kernel for Batch<'_, LEADS> {
+impl Kernel for Batch<'_> {
     type Input = Range<usize>;
     type Output = Vec<Alignment>;
 
-    const LEADS: bool = LEADS;
+    const LEADS: bool = true;
 
     fn name(&self) -> &'static str {
         batch_gpu::NAME
@@ -88,7 +83,8 @@ impl<const LEADS: bool> Kernel for Batch<'_, LEADS> {
     fn cpu(&self, level: Level, input: &Range<usize>) -> Vec<Alignment> {
         let Task { scoring, mode, needs_paths } = self.task;
         let mut alignments = Vec::with_capacity(input.len());
-        let (mut scores, mut last_score) = (self.scores.iter().skip(input.start), None);
+        // Pairs tend to be like their neighbours.
+        let mut expected = None;
         for same_query in self.pairs[input.clone()].chunk_by(|a, b| std::ptr::eq(a[0], b[0])) {
             let is_search = mode == Mode::Local && !needs_paths && same_query.len() >= MANY_TARGETS;
             if is_search && same_query[0][0].len() <= LONGEST_WHOLE {
@@ -97,19 +93,16 @@ impl<const LEADS: bool> Kernel for Batch<'_, LEADS> {
             }
             let mut aligner = None;
             alignments.extend(same_query.iter().map(|&[query, target]| {
-                let known = scores.next().copied();
-                if query.len() > LONGEST_WHOLE && !target.is_empty() && known.is_none() {
+                if query.len() > LONGEST_WHOLE && !target.is_empty() {
                     return self.task.in_tiles_on_cpu(level, [query, target]);
                 }
                 let aligner = aligner.get_or_insert_with(|| Aligner::new(level, scoring, query));
-                // Pairs tend to be like their neighbours.
-                let expected = known.or(last_score);
                 let alignment = if needs_paths {
                     aligner.best_alignment(mode, target, expected)
                 } else {
                     Alignment { score: aligner.best_score(mode, target, expected), ..Alignment::default() }
                 };
-                last_score = Some(alignment.score);
+                expected = Some(alignment.score);
                 alignment
             }));
         }

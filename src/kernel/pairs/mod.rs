@@ -52,14 +52,6 @@ fn is_long([query, target]: Pair) -> bool {
     query.len().min(target.len()) > LONGEST_WHOLE
 }
 
-/// The best local alignment of each pair, as a later stage of a job that expects certain `scores`.
-pub fn realign(pass: &Pass, scoring: &Scoring, pairs: &[Pair], scores: &[i32]) -> Result<Vec<Alignment>> {
-    let task = Task { scoring, mode: Mode::Local, needs_paths: true };
-    let mut alignments = vec![Alignment::default(); pairs.len()];
-    Batch::<false>::run(task, pass, pairs, scores, (0..pairs.len()).collect(), &mut alignments)?;
-    Ok(alignments)
-}
-
 impl Task<'_> {
     pub fn cost(self, pair: Pair) -> Cost {
         2000 + cells(pair) / if self.needs_paths && !is_long(pair) { 6 } else { 12 }
@@ -71,7 +63,7 @@ impl Task<'_> {
         let (alone, batched): (Vec<_>, Vec<_>) = (0..pairs.len())
             .partition(|&i| is_long(pairs[i]) && (cells(pairs[i]) >= FILLING_CELLS || !are_many));
         let mut alignments = vec![Alignment::default(); pairs.len()];
-        Batch::<true>::run(self, pass, pairs, &[], batched, &mut alignments)?;
+        Batch::run(self, pass, pairs, batched, &mut alignments)?;
         for i in alone {
             alignments[i] = self.run_alone(pass, pairs[i])?;
         }

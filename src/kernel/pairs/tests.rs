@@ -15,7 +15,7 @@ proptest! {
         let pairs: Vec<Pair> = case.pairs().map(Into::into).collect();
         for mode in MODES {
             let expected: Vec<_> = pairs.iter().map(|[query, target]| case.alignment(mode, query, target)).collect();
-            let batch = Batch::<true>::new(Task { scoring: &case.scoring, mode, needs_paths: true }, pairs.clone(), Vec::new());
+            let batch = Batch::new(Task { scoring: &case.scoring, mode, needs_paths: true }, pairs.clone());
             let all = 0..pairs.len();
             prop_assert_eq!(&batch.cpu(levels()[0], &all), &expected);
             for gpu in gpus().iter().step_by(2) {
@@ -31,7 +31,7 @@ proptest! {
         case.targets.push(Vec::new());
         let pairs: Vec<Pair> = case.pairs().map(Into::into).collect();
         for mode in MODES {
-            let batch = Batch::<true>::new(Task { scoring: &case.scoring, mode, needs_paths: false }, pairs.clone(), Vec::new());
+            let batch = Batch::new(Task { scoring: &case.scoring, mode, needs_paths: false }, pairs.clone());
             for (alignment, [query, target]) in batch.cpu(levels()[1], &(0..pairs.len())).iter().zip(&pairs) {
                 prop_assert_eq!(alignment.score, case.alignment(mode, query, target).score);
             }

@@ -90,6 +90,8 @@ pub struct Options {
     pub queries: Option<Range<usize>>,
     /// Report, with its plain score, each target that adjustment might make a hit.
     pub(crate) stops_at_shortlist: bool,
+    /// Lower E-values rank as 0, so that scores alone order such hits.
+    pub(crate) least_evalue: f64,
 }
 
 impl Default for Options {
@@ -111,6 +113,7 @@ impl Default for Options {
             database_size: None,
             queries: None,
             stops_at_shortlist: false,
+            least_evalue: 0.0,
         }
     }
 }
@@ -131,6 +134,10 @@ impl Options {
     /// Whether the best targets by plain score are only a shortlist.
     pub(super) fn refines(&self) -> bool {
         !self.stops_at_shortlist && (self.composition != Composition::None || self.has_regions())
+    }
+
+    pub(super) fn ranked_evalue(&self, evalue: f64) -> f64 {
+        if evalue < self.least_evalue { 0.0 } else { evalue }
     }
 
     fn has_regions(&self) -> bool {

@@ -27,7 +27,7 @@ const ROUND_CHUNKS: usize = 8;
 pub struct Entry {
     pub target: u32,
     pub score: i32,
-    /// 0 without statistics.
+    /// As it is ranked; 0 without statistics.
     pub evalue: f64,
     pub is_checked: bool,
 }
@@ -63,11 +63,7 @@ pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Re
         None => rank_by_scans(job, pass, rankings.iter_mut().collect())?,
     }
     pass.engine().timed("checking and aligning hits", || {
-        if job.statistics.is_some() && job.options.refines() {
-            return rankings.par_iter().with_max_len(1).map(|ranking| ranking.refined_hits(pass)).collect();
-        }
-        let lists: Vec<_> = rankings.iter().map(|ranking| (ranking.number, &ranking.kept[..])).collect();
-        plain::hits(job, pass, &lists)
+        rankings.par_iter().with_max_len(1).map(|ranking| ranking.hits(pass)).collect()
     })
 }
 
@@ -189,7 +185,7 @@ impl<'a> Ranking<'a> {
     fn entry(&self, target: u32, score: i32) -> Entry {
         let length = self.job.targets.database.length(target as usize);
         let evalue = self.statistics.map_or(0.0, |statistics| statistics.evalue(score.into(), length));
-        Entry { target, score, evalue, is_checked: false }
+        Entry { target, score, evalue: self.job.options.ranked_evalue(evalue), is_checked: false }
     }
 
     /// The entry to beat, once the list is full.
@@ -204,11 +200,10 @@ impl<'a> Ranking<'a> {
     }
 
     fn cutoff(&self, lengths: RangeInclusive<usize>) -> i32 {
-        match self.statistics {
-            Some(statistics) => {
-                statistics.cutoff(self.worst_kept().map_or(self.evalue, |worst| worst.evalue), lengths)
-            }
-            None => self.worst_kept().map_or(1, |worst| worst.score),
+        match (self.statistics, self.worst_kept()) {
+            (Some(statistics), None) => statistics.cutoff(self.evalue, lengths),
+            (Some(statistics), Some(worst)) if worst.evalue > 0.0 => statistics.cutoff(worst.evalue, lengths),
+            (_, worst) => worst.map_or(1, |worst| worst.score),
         }
     }
 
@@ -243,8 +238,10 @@ impl<'a> Ranking<'a> {
         self.kept.truncate(self.most);
     }
 
-    fn refined_hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
-        let statistics = self.statistics.expect("only searches with statistics are refined");
+    fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
+        let Some(statistics) = self.statistics.filter(|_| self.job.options.refines()) else {
+            return plain::hits(self.job, pass, self.number, &self.kept);
+        };
         pass.engine().count("pairs shortlisted", self.kept.len());
         Refiner::new(self.job, pass.engine().level(), self.number, statistics).hits(pass, &self.kept)
     }

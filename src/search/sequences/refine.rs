@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::Job;
 use super::further::{Round, Seeder};
 use super::ranking::Entry;
+use super::{Job, Options};
 use crate::align::Aligner;
 use crate::engine::Pass;
 use crate::error::Result;
@@ -24,8 +24,6 @@ const MOST_RAISED: f64 = 1.2;
 const BLAST_STRETCH: f64 = 5.0;
 /// The fewest targets that are adjusted before the rest of the shortlist is judged again.
 const FEWEST_AT_ONCE: usize = 32;
-/// blastp prints lower E-values as 0, and ranks such hits by their scores alone.
-const LEAST_EVALUE: f64 = 1e-180;
 /// Adjustment can reject most of a biased query's shortlist. So many more targets then move up.
 const RESERVE: usize = 450;
 
@@ -58,9 +56,9 @@ struct Scored<'a> {
 }
 
 impl Scored<'_> {
-    /// The entry as blastp ranks it.
-    fn standing(&self) -> Entry {
-        if self.entry.evalue >= LEAST_EVALUE {
+    /// The entry as it is ranked.
+    fn standing(&self, options: &Options) -> Entry {
+        if self.entry.evalue >= options.least_evalue {
             return self.entry;
         }
         Entry { evalue: 0.0, score: self.pair.rounded(self.entry.score), ..self.entry }
@@ -107,7 +105,7 @@ impl<'a> Refiner<'a> {
                 // A target that is too short for the cover must not take the place of one that is not.
                 let covers = |hit: &Hit| options.is_covered(self.query.len(), hit);
                 kept.retain(|scored| scored.hits.is_empty() || scored.hits.iter().any(covers));
-                kept.sort_by(|a, b| a.standing().rank(&b.standing()));
+                kept.sort_by(|a, b| a.standing(self.job.options).rank(&b.standing(self.job.options)));
                 let open: Vec<_> =
                     kept.iter_mut().take(options.max_hits).filter(|s| s.hits.is_empty()).collect();
                 if open.is_empty() {
@@ -128,10 +126,12 @@ impl<'a> Refiner<'a> {
     fn may_beat(&self, plain: &Entry, worst: &Scored) -> bool {
         let (factor, stretch) =
             if self.job.adjuster.is_some() { (MOST_RAISED, BLAST_STRETCH) } else { (1.0, 1.0) };
-        let (raised, worst) = (f64::from(plain.score) * factor, worst.standing());
+        let (raised, worst) = (f64::from(plain.score) * factor, worst.standing(self.job.options));
         let length = self.target(plain.target as usize).len();
         match self.statistics.evalue(raised, length).min(plain.evalue / stretch) {
-            ..LEAST_EVALUE => worst.evalue > 0.0 || raised >= worst.score.into(),
+            evalue if evalue < self.job.options.least_evalue => {
+                worst.evalue > 0.0 || raised >= worst.score.into()
+            }
             evalue => evalue <= worst.evalue,
         }
     }

@@ -1,6 +1,8 @@
 //! Grows an alignment with gaps both ways from one pair of residues, through the cells whose score
 //! is within a given drop of the best so far (Zhang, Berman and Miller 1998).
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i16x32};
 use fearless_simd_macros::simd;
@@ -109,13 +111,13 @@ fn grow<S: Simd, const TRACE: bool>(
     // The traces of all rows, and for each row the place there of its strip 0.
     let (mut traces, mut origins) = (Vec::new(), Vec::new());
     let (mut base, mut best, mut end) = (0, 0_i16, [0, 0]);
-    let mut live = 0..0;
+    let mut live = Range::<usize>::default();
     for (row, residue) in rows.enumerate() {
         let gains = i16x32::from_slice(simd, scoring.matrix.row(residue));
         origins.extend(TRACE.then(|| traces.len().wrapping_sub(live.start)));
         // The strip to the left: its scores in the row above, and the gap that leaves it.
         let (mut above, mut entering) = (dead, dead);
-        let (mut number, mut next_live) = (live.start, 0..0);
+        let (mut number, mut next_live) = (live.start, Range::default());
         loop {
             if number == strips.len() {
                 let mut codes = [i16::from(SEPARATOR); LANES];
