@@ -75,6 +75,11 @@ def hmmsearch(
     )
 
 
+def hmmscan(name: str, profiles: str, queries: str) -> Workload:
+    command = f"hmmscan --cpu $T {DOMAINS} @{profiles} @{queries}"
+    return Workload(name, f"seqwave {command}", {"hmmscan": command})
+
+
 def mummer(name: str, flags: str, reference: str, query: str, is_large: bool = False) -> Workload:
     command = f"mummer {flags} @{reference} @{query}"
     peers = {"mummer": f"{command} 2>/dev/null"}
@@ -164,11 +169,8 @@ WORKLOADS = [
         report="-o /dev/null -A /dev/stdout",
     ),
     hmmsearch("hmmsearch: low complexity", "pfam277.hmm", "simplest200-of-sample20k.fa"),
-    Workload(
-        "hmmscan: 20 proteins, pfam2766",
-        f"seqwave hmmscan {DOMAINS} @pfam2766.pressed @first20-of-queries500.fa",
-        {"hmmscan": f"hmmscan --cpu $T {DOMAINS} @pfam2766.pressed @first20-of-queries500.fa"},
-    ),
+    hmmscan("hmmscan: one protein, pfam2766", "pfam2766.pressed", "one.fa"),
+    hmmscan("hmmscan: 20 proteins, pfam2766", "pfam2766.pressed", "first20-of-queries500.fa"),
     mummer(
         "mummer: repeat-rich", "-maxmatch -n -b -l 30", "4x999999-of-human22.fa", "4x999999-of-chimp22.fa"
     ),
