@@ -10,10 +10,17 @@ use crate::align::Aligner;
 use crate::engine::Pass;
 use crate::error::Result;
 use crate::hit::{Hit, Significance};
+use crate::score::QueryStatistics;
 
 /// The hits of a query. The CPU computes every score that it has not yet.
-pub fn hits(job: &Job, pass: &Pass, query: usize, kept: &[Entry]) -> Result<Vec<Hit>> {
-    let (options, statistics) = (job.options, job.query_statistics(query));
+pub fn hits(
+    job: &Job,
+    pass: &Pass,
+    query: usize,
+    statistics: Option<QueryStatistics>,
+    kept: &[Entry],
+) -> Result<Vec<Hit>> {
+    let options = job.options;
     let aligner = || {
         LazyCell::new(|| Aligner::new(pass.engine().level(), &options.scoring, job.queries.sequence(query)))
     };

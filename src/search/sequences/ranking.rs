@@ -240,7 +240,7 @@ impl<'a> Ranking<'a> {
 
     fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
         let Some(statistics) = self.statistics.filter(|_| self.job.options.refines()) else {
-            return plain::hits(self.job, pass, self.number, &self.kept);
+            return plain::hits(self.job, pass, self.number, self.statistics, &self.kept);
         };
         pass.engine().count("pairs shortlisted", self.kept.len());
         Refiner::new(self.job, pass.engine().level(), self.number, statistics).hits(pass, &self.kept)

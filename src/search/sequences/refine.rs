@@ -33,10 +33,14 @@ pub fn widened(statistics: &QueryStatistics, evalue: f64, usual_length: usize) -
     statistics.evalue(score / MOST_RAISED, usual_length).max(2.0 * BLAST_STRETCH * evalue)
 }
 
-/// How many targets may be refined to find the best `hits`.
+/// How many targets blastp refines to find the best `hits`.
+fn listed_length(hits: usize, is_adjusted: bool) -> usize {
+    if is_adjusted { hits.max(500).saturating_mul(2) } else { hits }.saturating_add(50)
+}
+
+/// How many targets may be refined: those, and the reserve.
 pub fn shortlist_length(hits: usize, is_adjusted: bool) -> usize {
-    if is_adjusted { hits.max(500).saturating_mul(2).saturating_add(RESERVE) } else { hits }
-        .saturating_add(50)
+    listed_length(hits, is_adjusted).saturating_add(if is_adjusted { RESERVE } else { 0 })
 }
 
 /// A target as it is aligned, with the scoring for it.
@@ -87,10 +91,8 @@ impl<'a> Refiner<'a> {
     pub fn hits(&self, pass: &Pass, shortlist: &[Entry]) -> Result<Vec<Hit>> {
         let options = self.job.options;
         let mut kept: Vec<Scored> = Vec::new();
-        let (listed, reserve) = shortlist.split_at(match self.job.adjuster {
-            Some(_) => shortlist.len().min(shortlist_length(options.max_hits, true) - RESERVE),
-            None => shortlist.len(),
-        });
+        let listed = listed_length(options.max_hits, self.job.adjuster.is_some());
+        let (listed, reserve) = shortlist.split_at(listed.min(shortlist.len()));
         let rounds = listed.chunks(options.max_hits.max(FEWEST_AT_ONCE)).map(|entries| (entries, false));
         for (round, (entries, is_reserve)) in rounds.chain([(reserve, true)]).enumerate() {
             let to_beat = kept.get(options.max_hits.saturating_sub(1));
