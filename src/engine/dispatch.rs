@@ -13,9 +13,12 @@ use crate::error::{Error, Result};
 use crate::gpu::{Fault, Session};
 
 /// CPU pieces are short, so that checks and earlier batches never wait long for a thread.
-const CPU_PIECE: std::ops::RangeInclusive<Cost> = 500_000..=40_000_000;
-/// Under `auto`, a run that all cores finish within this many nanoseconds is not worth a dispatch.
-const ROUND_TRIP: Cost = 8_000_000;
+const CPU_PIECE_TIME: Duration = Duration::from_millis(15);
+/// The first pieces are shorter still, to show the CPU's speed soon.
+const FIRST_CPU_PIECE: Cost = 3_000_000;
+const LEAST_PIECE: Cost = 500_000;
+/// Under `auto`, a run that all cores finish in this time is not worth a dispatch.
+const ROUND_TRIP: Duration = Duration::from_millis(12);
 
 /// A line in which earlier batches come first. It counts the places that each batch holds.
 #[derive(Default)]
@@ -99,9 +102,11 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         let queue: VecDeque<_> =
             (0..).zip(inputs).map(|(i, input)| Piece { place: vec![i, 0], input }).collect();
         let total = queue.iter().map(|piece| kernel.cost(&piece.input)).sum();
-        engine.prepare(engine.seen.fetch_add(total, Relaxed) + total);
         let is_small =
-            engine.options.device == Device::Auto && total < ROUND_TRIP * rayon::current_num_threads() as u64;
+            engine.options.device == Device::Auto && !engine.cpu_speed.takes_over(total, ROUND_TRIP);
+        if !is_small {
+            engine.prepare(engine.seen.fetch_add(total, Relaxed) + total);
+        }
         let has_backlog = engine.options.device == Device::Auto && !engine.waiting_for_gpus.is_empty();
         let wastes_gpu = |input: &K::Input| {
             engine.open_workers().iter().any(|worker| kernel.wastes_gpu(&worker.gpu.capabilities(), input))
@@ -229,7 +234,8 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
     fn feed_cpu(&mut self, helps: bool, tasks: &rayon::Scope<'a>) {
         let (engine, kernel) = (self.engine, self.kernel);
         let threads = rayon::current_num_threads();
-        let budget = (self.total / (4 * threads as u64)).clamp(*CPU_PIECE.start(), *CPU_PIECE.end());
+        let most = engine.cpu_speed.cost_in(CPU_PIECE_TIME).unwrap_or(FIRST_CPU_PIECE);
+        let budget = (self.total / (4 * threads as u64)).min(most).max(LEAST_PIECE);
         // One piece more than threads keeps them busy while this thread wakes up.
         while self.on_cpu <= threads {
             let shared = self.cpu_only.is_empty();
@@ -312,7 +318,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
     /// cause is not their size, and the CPU takes them.
     fn retry_smaller(&mut self, piece: Piece<K::Input>) {
         let cost = self.kernel.cost(&piece.input);
-        if cost < *CPU_PIECE.start() {
+        if cost < LEAST_PIECE {
             self.largest_gpu_piece = Cost::MAX;
             self.cpu_only.extend([piece].into_iter().chain(self.queue.pop_front()));
             return;

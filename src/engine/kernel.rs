@@ -118,3 +118,17 @@ pub fn split_range(
         None => (items, None),
     }
 }
+
+/// Cuts `items` into runs that each cost about the next of `budgets`.
+pub fn runs(
+    items: Range<usize>,
+    budgets: impl Iterator<Item = Cost>,
+    cost: impl Fn(usize) -> Cost,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut rest = Some(items).filter(|items| !items.is_empty());
+    budgets.map_while(move |budget| {
+        let run;
+        (run, rest) = split_range(rest.take()?, budget, &cost);
+        Some(run)
+    })
+}

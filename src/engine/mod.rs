@@ -5,6 +5,7 @@ mod dispatch;
 mod kernel;
 mod options;
 mod pass;
+mod speed;
 mod tally;
 #[cfg(test)]
 pub mod testing;
@@ -16,20 +17,21 @@ use std::time::Duration;
 
 use fearless_simd::Level;
 
-pub use kernel::{Cost, Kernel, Sample, split_range};
+pub use kernel::{Cost, Kernel, Sample, runs, split_range};
 pub use options::{Device, EngineOptions, Verify};
 pub use pass::Pass;
 
 use crate::error::{Error, Result};
 use crate::gpu::{Adapter, Capabilities, Shader};
 use dispatch::Turns;
+use speed::CpuSpeed;
 use tally::Tally;
 use worker::Worker;
 
 /// Under `auto`, a job that the CPU finishes sooner than this does not repay opening a GPU.
-const OPENING_TIME: Duration = Duration::from_millis(500);
-/// The CPU's pieces show its speed once they have taken this long together.
-const TELLING_TIME: Duration = Duration::from_millis(200);
+const OPENING_TIME: Duration = Duration::from_millis(400);
+
+type Shaders = fn(&Capabilities) -> Vec<Shader>;
 
 /// The CPU and GPUs that jobs run on. One engine can serve many jobs, and keeps databases and
 /// compiled shaders on the device between them. CPU work runs on rayon's global pool.
@@ -39,15 +41,16 @@ pub struct Engine {
     /// Set by a background thread, once the devices are open.
     workers: Arc<OnceLock<Result<Vec<Worker>, String>>>,
     opening: AtomicBool,
+    /// Shaders to compile once they are.
+    wanted_shaders: Arc<Mutex<Vec<Shaders>>>,
     unfinished: Turns,
     waiting_for_gpus: Turns,
     tally: Tally,
     expected: AtomicU64,
     finished: AtomicU64,
-    /// The cost of all work so far, which stands in for the size of a job that did not say.
+    /// The cost of all runs so far that a GPU could take, which stands in for the size of a job that did not say.
     seen: AtomicU64,
-    /// The cost of the CPU's pieces so far, and the time that they took.
-    cpu_work: Mutex<(Cost, Duration)>,
+    cpu_speed: CpuSpeed,
 }
 
 impl Engine {
@@ -58,13 +61,14 @@ impl Engine {
             level: Level::new(),
             workers: Arc::default(),
             opening: AtomicBool::new(false),
+            wanted_shaders: Arc::default(),
             unfinished: Turns::default(),
             waiting_for_gpus: Turns::default(),
             tally: Tally::default(),
             expected: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             seen: AtomicU64::new(0),
-            cpu_work: Mutex::default(),
+            cpu_speed: CpuSpeed::default(),
         };
         engine.prepare(0);
         engine
@@ -118,37 +122,33 @@ impl Engine {
     pub(crate) fn prepare(&self, cost: Cost) {
         let wanted = match self.options.device {
             Device::Cpu => false,
-            Device::Auto => Duration::from_nanos(cost / rayon::current_num_threads() as u64) > OPENING_TIME,
+            Device::Auto => self.cpu_speed.takes_over(cost, OPENING_TIME),
             Device::Gpu | Device::Adapters(_) => true,
         };
         if wanted && !self.opening.swap(true, Relaxed) {
             let (workers, options) = (self.workers.clone(), self.options.clone());
-            std::thread::spawn(move || _ = workers.set(Worker::open_all(&options)));
-        }
-    }
-
-    /// Costs are those of a fast core. A job that proves slower on these may repay a GPU after all.
-    fn record_cpu_speed(&self, cost: Cost, busy: Duration) {
-        let (costs, time) = &mut *self.cpu_work.lock().unwrap();
-        (*costs, *time) = (*costs + cost, *time + busy);
-        if *time > TELLING_TIME {
-            let left = self.expected.load(Relaxed).max(self.seen.load(Relaxed)).saturating_sub(*costs);
-            self.prepare((left as f64 * time.as_nanos() as f64 / (*costs).max(1) as f64) as Cost);
-        }
-    }
-
-    /// Starts to compile shaders that a job will need, as soon as the GPUs that are being opened
-    /// are open. A software adapter would compile on the cores that do the work, and is left out.
-    pub(crate) fn compile_ahead(&self, shaders: fn(&Capabilities) -> Vec<Shader>) {
-        if self.opening.load(Relaxed) {
-            let workers = self.workers.clone();
+            let shaders = self.wanted_shaders.clone();
             std::thread::spawn(move || {
-                for Worker { gpu, .. } in workers.wait().iter().flatten() {
-                    if !gpu.capabilities().software {
-                        shaders(&gpu.capabilities()).iter().for_each(|shader| _ = gpu.is_ready(shader));
-                    }
-                }
+                compile(
+                    workers.get_or_init(|| Worker::open_all(&options)).as_deref().unwrap_or_default(),
+                    &shaders,
+                );
             });
+        }
+    }
+
+    /// A job that proves slower than its cost says may repay a GPU after all.
+    fn record_cpu_speed(&self, cost: Cost, busy: Duration) {
+        self.cpu_speed.record(cost, busy);
+        let all = self.expected.load(Relaxed).max(self.seen.load(Relaxed));
+        self.prepare(all.saturating_sub(self.cpu_speed.done()));
+    }
+
+    /// Starts to compile shaders that a job will need, as soon as any GPU is open.
+    pub(crate) fn compile_ahead(&self, shaders: Shaders) {
+        self.wanted_shaders.lock().unwrap().push(shaders);
+        if self.workers.get().is_some() {
+            compile(self.open_workers(), &self.wanted_shaders);
         }
     }
 
@@ -192,5 +192,14 @@ impl Engine {
             self.workers.wait().as_ref().map_err(|problem| Error::Options(problem.clone()))?;
         }
         Ok(())
+    }
+}
+
+/// A software adapter would compile on the cores that do the work, and is left out.
+fn compile(workers: &[Worker], wanted: &Mutex<Vec<Shaders>>) {
+    for shaders in std::mem::take(&mut *wanted.lock().unwrap()) {
+        for Worker { gpu, .. } in workers.iter().filter(|worker| !worker.gpu.capabilities().software) {
+            shaders(&gpu.capabilities()).iter().for_each(|shader| _ = gpu.is_ready(shader));
+        }
     }
 }
