@@ -1,6 +1,7 @@
 //! One piece of work on a device: upload, dispatch, read back.
 
 use std::ops::Range;
+use std::panic::resume_unwind;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,10 @@ use super::{Buffer, Capabilities, Fault, Gpu, Residence, Shader};
 const PATIENCE: Duration = Duration::from_secs(60);
 /// An append buffer is `struct { count: atomic<u32>, capacity: u32, items: array<T> }`.
 const APPEND_HEADER_BYTES: usize = 8;
+/// Words that are made on the way go in blocks that stay in a core's cache.
+const BLOCK_WORDS: usize = 64 << 10;
+/// The threads that make and send one buffer.
+const SENDERS: usize = 4;
 
 /// Records dispatches, and runs them when a result is read. Several sessions share a device,
 /// each on its own thread, so that one's transfers overlap with another's compute.
@@ -47,7 +52,41 @@ impl<'a> Session<'a> {
     /// A storage or uniform buffer that holds `values`, whose size is a multiple of 4 bytes.
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer, Fault> {
         let buffer = self.zeroed(size_of_val(values))?;
-        self.write(&buffer, cast_slice(values))?;
+        self.write(&buffer, 0, cast_slice(values))?;
+        Ok(buffer)
+    }
+
+    /// A buffer whose words are made on the way, and never all held on the host. `append` makes
+    /// each part, and `starts` says where each begins and where the last ends.
+    pub fn upload_parts(
+        &self,
+        starts: &[usize],
+        append: impl Fn(usize, &mut Vec<u32>) + Sync,
+    ) -> Result<Buffer, Fault> {
+        let (parts, words) = (starts.len() - 1, starts[starts.len() - 1]);
+        let buffer = self.zeroed(4 * words)?;
+        let send = |parts: Range<usize>| {
+            let mut block = Vec::new();
+            for part in parts.clone() {
+                append(part, &mut block);
+                if block.len() >= BLOCK_WORDS || part + 1 == parts.end {
+                    self.write(&buffer, 4 * (starts[part + 1] - block.len()), cast_slice(&block))?;
+                    block.clear();
+                }
+            }
+            Ok(())
+        };
+        // Not on the pool, whose other work would keep the GPU waiting.
+        let senders = words.div_ceil(8 * BLOCK_WORDS).clamp(1, SENDERS.min(rayon::current_num_threads()));
+        let border =
+            |sender: usize| starts[..parts].partition_point(|&start| start < words * sender / senders);
+        std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                (0..senders).map(|i| scope.spawn(move || send(border(i)..border(i + 1)))).collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })?;
         Ok(buffer)
     }
 
@@ -143,7 +182,7 @@ impl<'a> Session<'a> {
         for _ in 0..2 {
             let bytes = APPEND_HEADER_BYTES + capacity.max(1) * size_of::<T>();
             let buffer = self.zeroed(bytes)?;
-            self.write(&buffer, cast_slice(&[0, capacity as u32]))?;
+            self.write(&buffer, 0, cast_slice(&[0, capacity as u32]))?;
             record(self, &buffer)?;
             let (count, items) = self.download(&buffer, 0, bytes, |all| {
                 let count = bytemuck::pod_read_unaligned::<u32>(&all[..4]) as usize;
@@ -173,8 +212,9 @@ impl<'a> Session<'a> {
         Ok(Buffer::new(Resource::Buffer(buffer), lease))
     }
 
-    fn write(&self, buffer: &Buffer, bytes: &[u8]) -> Result<(), Fault> {
-        self.gpu.guarded("could not upload", || self.gpu.queue.write_buffer(buffer.raw(), 0, bytes))
+    fn write(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<(), Fault> {
+        self.gpu
+            .guarded("could not upload", || self.gpu.queue.write_buffer(buffer.raw(), offset as u64, bytes))
     }
 
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {

@@ -24,8 +24,10 @@ const LONGEST_SLICE: usize = 4 * MAX_STEPS;
 const FEWEST_GPU_TARGETS: usize = 4;
 /// A launch has few jobs, so short ones balance it better than full slices do.
 const JOB_STEPS: usize = 256;
-/// A launch of long targets takes as long as its longest pair, however few cells it has.
-const FEWEST_LONG_CELLS: u64 = 3_000_000_000;
+/// A launch takes at least as long as its longest job. Pairs with more cells than this get wider tiles.
+const USUAL_CELLS: usize = 4_000_000;
+/// A launch of fewer cells in long pairs would leave most of a GPU idle.
+const FEWEST_LONG_CELLS: u64 = 500_000_000;
 /// So many targets of one query fill the lanes of a sweep.
 const FULL_RUN: usize = 128;
 /// With fewer rows, the striped aligner spends its time between columns.
@@ -47,7 +49,7 @@ pub struct Scored {
     pub is_checked: bool,
 }
 
-/// Long targets get dispatches of their own, since every slice and border grows to the longest.
+/// Long pairs get dispatches of their own, with wider tiles.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Size {
     Usual,
@@ -65,6 +67,11 @@ pub struct SmithWaterman<'a> {
     gpu_pairs: usize,
     /// The cells before each pair, and in all.
     cells: Vec<u64>,
+}
+
+fn variant<'m>(model: &'m Model, capabilities: &Capabilities, is_long: bool) -> Variant<'m> {
+    let variant = Variant::new(model, capabilities, false);
+    if is_long { variant.widened(capabilities) } else { variant }
 }
 
 fn by_query<'p, 'a>(pairs: &'p [Pair<'a>]) -> impl Iterator<Item = &'p [Pair<'a>]> {
@@ -113,8 +120,10 @@ impl<'a> SmithWaterman<'a> {
         scores
     }
 
-    pub(super) fn shader(scoring: &Scoring, capabilities: &Capabilities) -> Shader {
-        Variant::new(&Model::exact(scoring), capabilities, false).shader(NAME)
+    /// They are the same for every scoring.
+    pub fn all_shaders(capabilities: &Capabilities) -> Vec<Shader> {
+        let model = Model::exact(&Scoring::default());
+        [false, true].map(|is_long| variant(&model, capabilities, is_long).shader(NAME)).into()
     }
 
     /// Also returns where in `pairs` each of the kernel's pairs came from.
@@ -123,8 +132,9 @@ impl<'a> SmithWaterman<'a> {
         let size = |run: &[Pair], pair: &Pair| {
             let suits_gpu =
                 (1..=LONGEST_QUERY).contains(&pair.query.len()) && run.len() >= FEWEST_GPU_TARGETS;
+            let cells = pair.query.len() * pair.target.len().max(4 * JOB_STEPS);
             match words_of(Stretch::whole(pair.target)) {
-                ..=MAX_STEPS if suits_gpu => Size::Usual,
+                ..=MAX_STEPS if suits_gpu && cells <= USUAL_CELLS => Size::Usual,
                 ..=LONGEST_SLICE if suits_gpu => Size::Long,
                 _ => Size::ForCpu,
             }
@@ -219,39 +229,39 @@ impl Kernel for SmithWaterman<'_> {
     }
 
     fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
-        let is_worth_it = input.end <= self.usual_pairs || self.cells(input) >= FEWEST_LONG_CELLS;
-        (input.end <= self.gpu_pairs && is_worth_it).then(|| vec![Self::shader(self.scoring, capabilities)])
+        let is_long = input.end > self.usual_pairs;
+        let is_worth_it = input.end <= self.gpu_pairs && (!is_long || self.cells(input) >= FEWEST_LONG_CELLS);
+        is_worth_it.then(|| vec![variant(&self.model, capabilities, is_long).shader(NAME)])
     }
 
-    fn wastes_gpu(&self, capabilities: &Capabilities, input: &Range<usize>) -> bool {
+    fn wastes_gpu(&self, capabilities: &Capabilities, _: &Range<usize>) -> bool {
         // Under a tight cap launches are small.
-        input.end > self.usual_pairs || capabilities.memory_bytes < RESIDENT_MEMORY
+        capabilities.memory_bytes < RESIDENT_MEMORY
     }
 
     fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Scored>, Fault> {
         let pairs = &self.pairs[input.clone()];
-        let variant = Variant::new(&self.model, &session.capabilities(), false);
+        let variant = variant(&self.model, &session.capabilities(), input.end > self.usual_pairs);
         let (mut tiles, width) = (variant.tiles(), variant.width());
         let (mut jobs, mut packings, mut cutoffs, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        // With what packing wastes.
-        let most_words = pairs.iter().map(|pair| pair.target.len() / 2).sum();
-        admit_words(most_words, &session.capabilities())?;
-        let mut words = Vec::with_capacity(most_words);
+        let mut starts = vec![0];
         for run in by_query(pairs) {
             let band = tiles.add(&[Stretch::whole(run[0].query).rows()], cutoffs.len()).remove(0);
             let mut pool: Pool<usize> =
                 run.iter().map(|pair| words_of(Stretch::whole(pair.target))).zip(next..).collect();
             while let Some(longest) = pool.largest() {
                 let steps = pool.total().div_ceil(width).min(JOB_STEPS).max(longest);
-                let slices = Slices::take(&mut pool, steps, width);
-                jobs.push(Job::new(&band, jobs.len() * width, words.len(), steps));
-                slices.gather(0..width, &mut words, |i, _| (Stretch::whole(pairs[i].target), 0));
-                packings.push(slices);
+                starts.push(starts[jobs.len()] + steps * width);
+                jobs.push(Job::new(&band, jobs.len() * width, starts[jobs.len()], steps));
+                packings.push(Slices::take(&mut pool, steps, width));
             }
             cutoffs.push(0);
             next += run.len();
         }
-        let words = session.upload(&words)?;
+        admit_words(starts[jobs.len()], &session.capabilities())?;
+        let words = session.upload_parts(&starts, |job, words| {
+            packings[job].gather(0..width, words, |i, _| (Stretch::whole(pairs[i].target), 0))
+        })?;
         let launch =
             Launch { tiles: &tiles, jobs, words, cutoffs: &cutoffs, classes: 1, capacity: pairs.len() };
         let mut scores = vec![None; pairs.len()];

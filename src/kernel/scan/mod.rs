@@ -6,6 +6,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 
+use std::iter::repeat;
 use std::ops::{Range, RangeInclusive};
 
 use fearless_simd::Level;
@@ -13,12 +14,11 @@ use rayon::prelude::*;
 
 pub use targets::{Part, Targets};
 
-use super::smith_waterman::SmithWaterman;
 use super::wavefront::gpu::{Job, Launch, RESIDENT_MEMORY, Variant, admit_words, fits_halves};
 use super::wavefront::slices::{CLASSES, TARGET_CUTTING};
 use super::wavefront::{Cutting, Item, Model, Query, Recurrence, Stretch, scalar, simd};
 use crate::db::Database;
-use crate::engine::{Cost, Kernel, Pass, Sample, split_range};
+use crate::engine::{Cost, Kernel, Pass, Sample, runs, split_range};
 use crate::error::Result;
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::score::Scoring;
@@ -26,8 +26,8 @@ use targets::{SHEET, Target, WITNESS};
 
 /// Keeps one workgroup's job well under a driver's watchdog.
 const QUERY_CUTTING: Cutting = Cutting { core: 7680 };
-/// The query rows in one input, which fill a GPU with a few sheets of slices.
-const INPUT_ROWS: u64 = 48 << 10;
+/// The query rows in one input. With a few sheets of slices, they keep a GPU full while its longest job runs.
+const INPUT_ROWS: u64 = 160 << 10;
 /// Targets that fill less of their sheets leave so many lanes idle that scoring every pair exactly is faster.
 const LEAST_FILL: f64 = 0.2;
 
@@ -188,13 +188,11 @@ impl<'a> Scan<'a> {
         if parts.iter().all(|part| part.fill() < LEAST_FILL) {
             return Ok(parts.iter().flat_map(|part| self.every_pair(part)).collect());
         }
-        let mut inputs = Vec::new();
-        let mut rest = Some(0..self.queries.len()).filter(|all| !all.is_empty());
-        while let Some(queries) = rest {
-            let first;
-            (first, rest) = split_range(queries, INPUT_ROWS, |query| self.queries[query].rows.len() as u64);
-            inputs.extend(parts.iter().map(|part| Input { part: part.clone(), queries: first.clone() }));
-        }
+        let groups =
+            runs(0..self.queries.len(), repeat(INPUT_ROWS), |query| self.queries[query].rows.len() as u64);
+        let inputs = groups.flat_map(|queries| {
+            parts.iter().map(move |part| Input { part: part.clone(), queries: queries.clone() })
+        });
         let candidates: Vec<_> =
             pass.run(self, inputs)?.into_iter().flat_map(|output| output.candidates).collect();
         pass.engine().count("pairs that passed the scan", candidates.len());
@@ -238,8 +236,6 @@ impl<'a> Kernel for Scan<'a> {
     type Input = Input<'a>;
     type Output = Output;
     const LEADS: bool = true;
-    /// Busy cores are slow to gather the GPU's next piece.
-    const HELP_RATIO: u64 = 10;
 
     fn name(&self) -> &'static str {
         match self.model.recurrence {
@@ -285,30 +281,25 @@ impl<'a> Kernel for Scan<'a> {
         let (mut words, mut items) = (Vec::new(), Vec::new());
         for first in part.slices.clone().step_by(width) {
             words.clear();
-            part.gather(first..first + width, width, &mut words);
+            part.gather(first, width, &mut words);
             simd::sweep(level, &self.model, queries, first, &words, &mut items);
         }
         self.output(input, items, simd::LIMIT).expect("the sweep reports only what it was given")
     }
 
     fn shaders(&self, capabilities: &Capabilities, _: &Input<'a>) -> Option<Vec<Shader>> {
-        // The survivors' shader compiles beside this one, rather than when the scan is over.
-        Some(vec![
-            self.variant(capabilities).shader(self.name()),
-            SmithWaterman::shader(self.scoring, capabilities),
-        ])
+        Some(vec![self.variant(capabilities).shader(self.name())])
     }
 
     fn gpu(&self, session: &mut Session, input: &Input<'a>) -> Result<Output, Fault> {
         let part @ Part { packing, slices, .. } = &input.part;
         let capabilities = session.capabilities();
         let variant = self.variant(&capabilities);
-        let steps = packing.slices.steps();
+        let (steps, width) = (packing.slices.steps(), variant.width());
         let upload = |slices: Range<usize>| {
             admit_words(slices.len() * steps, &capabilities)?;
-            let mut words = Vec::new();
-            part.gather(slices, variant.width(), &mut words);
-            session.upload(&words)
+            let starts: Vec<_> = (0..=slices.len().div_ceil(width)).map(|i| i * width * steps).collect();
+            session.upload_parts(&starts, |i, words| part.gather(slices.start + i * width, width, words))
         };
         // A chunk that holds a chromosome is too large to send as a whole.
         let stays =
@@ -320,7 +311,7 @@ impl<'a> Kernel for Scan<'a> {
         };
         let mut tiles = variant.tiles();
         let bands = tiles.add(&self.queries[input.queries.clone()], 0);
-        let sheets = slices.clone().step_by(variant.width());
+        let sheets = slices.clone().step_by(width);
         let jobs = sheets.flat_map(|first| {
             bands.iter().map(move |band| Job::new(band, first, (first - origin) * steps, steps))
         });

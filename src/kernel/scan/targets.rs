@@ -72,6 +72,11 @@ impl<'a> Part<'a> {
         self.packing.slices.targets(self.slices.clone())
     }
 
+    /// The number of targets, counting each piece of a long one.
+    pub fn len(&self) -> usize {
+        self.targets().len()
+    }
+
     /// About how many residues the part has.
     pub(super) fn residues(&self) -> f64 {
         self.slices.len() as f64 * self.packing.slice_residues
@@ -94,15 +99,12 @@ impl<'a> Part<'a> {
         class_of(self.chunk.length(target.record as usize))
     }
 
-    /// Appends the words of any `slices` of the chunk, in groups of `width`.
-    pub(super) fn gather(&self, slices: Range<usize>, width: usize, out: &mut Vec<u32>) {
-        out.reserve(slices.len().next_multiple_of(width) * self.packing.slices.steps());
-        for first in slices.step_by(width) {
-            let witness = self.packing.witness(first / SHEET);
-            self.packing.slices.gather(first..first + width, out, |target, place| {
-                (self.stretch(target), if place == witness { WITNESS } else { self.class(target) })
-            });
-        }
+    /// Appends the words of any `width` slices of one sheet of the chunk.
+    pub(super) fn gather(&self, first: usize, width: usize, out: &mut Vec<u32>) {
+        let witness = self.packing.witness(first / SHEET);
+        self.packing.slices.gather(first..first + width, out, |target, place| {
+            (self.stretch(target), if place == witness { WITNESS } else { self.class(target) })
+        });
     }
 }
 
@@ -186,13 +188,14 @@ impl<'a> Cursor<'_, 'a> {
         for Part { chunk, packing, .. } in wholes {
             let slice_residues = 4 * packing.slices.steps();
             let wanted = left.div_ceil(slice_residues).max(1).next_multiple_of(SHEET);
-            let slices = self.slice..packing.slices.len().min(self.slice + wanted);
-            let is_finished = slices.end == packing.slices.len();
+            // A small rest would leave most of a GPU idle.
+            let is_finished = self.slice + wanted + residues / 2 / slice_residues >= packing.slices.len();
+            let slices = self.slice..if is_finished { packing.slices.len() } else { self.slice + wanted };
             left = left.saturating_sub(slices.len() * slice_residues);
             (self.chunk, self.slice) =
                 if is_finished { (self.chunk + 1, 0) } else { (self.chunk, slices.end) };
             parts.extend((!slices.is_empty()).then_some(Part { chunk, packing, slices }));
-            if !is_finished {
+            if !is_finished || left == 0 {
                 break;
             }
         }

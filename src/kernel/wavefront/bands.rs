@@ -8,9 +8,6 @@ use bytemuck::{Pod, Zeroable};
 use super::Query;
 use super::bins::Pool;
 
-/// The lanes that hold one tile.
-pub const LANES: usize = 8;
-
 /// The query rows of one half of one lane.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -23,8 +20,9 @@ pub struct Rows {
 
 const EMPTY: Rows = Rows { codes: [0; 32], continues: 0, counts: 0, query: u32::MAX };
 
-/// Tiles, each of `LANES` lanes, each of `halves` [`Rows`].
+/// Tiles, each of `lanes` lanes, each of `halves` [`Rows`].
 pub struct Tiles {
+    lanes: usize,
     height: usize,
     halves: usize,
     pub rows: Vec<Rows>,
@@ -32,8 +30,8 @@ pub struct Tiles {
 
 impl Tiles {
     /// A lane holds `height` rows of each of `halves` queries.
-    pub fn new(height: usize, halves: usize) -> Self {
-        Self { height, halves, rows: Vec::new() }
+    pub fn new(lanes: usize, height: usize, halves: usize) -> Self {
+        Self { lanes, height, halves, rows: Vec::new() }
     }
 
     /// Adds `queries`, which the shader will number from `first`, and returns the tiles of each band.
@@ -43,19 +41,19 @@ impl Tiles {
         let mut bands = Vec::new();
         while let Some(longest) = pool.largest() {
             // Low bands balance the workgroups' load, and higher ones leave more ways to fill them.
-            let least = longest.div_ceil(LANES);
+            let least = longest.div_ceil(self.lanes);
             let heights = least..=least + (least / 2).max(2);
             let tiles =
                 heights.min_by_key(|&tiles| self.waste(&mut pool, tiles) + 2 * tiles).unwrap_or(least);
             let start = self.rows.len();
-            self.rows.resize(start + tiles * LANES * self.halves, EMPTY);
+            self.rows.resize(start + tiles * self.lanes * self.halves, EMPTY);
             for half in 0..self.halves {
                 let mut lanes = self.rows[start + half..].iter_mut().step_by(self.halves);
-                for (_, query) in pool.fill(tiles * LANES) {
+                for (_, query) in pool.fill(tiles * self.lanes) {
                     place(&queries[query], first + query, self.height, &mut lanes);
                 }
             }
-            let first_tile = start / (LANES * self.halves);
+            let first_tile = start / (self.lanes * self.halves);
             bands.push(first_tile..first_tile + tiles);
         }
         bands
@@ -64,10 +62,10 @@ impl Tiles {
     /// The thousandths of a band of `tiles` that would stay empty.
     fn waste(&self, pool: &mut Pool<usize>, tiles: usize) -> usize {
         let mut taken = Vec::new();
-        (0..self.halves).for_each(|_| taken.extend(pool.fill(tiles * LANES)));
+        (0..self.halves).for_each(|_| taken.extend(pool.fill(tiles * self.lanes)));
         let used: usize = taken.iter().map(|&(lanes, _)| lanes).sum();
         taken.into_iter().for_each(|(lanes, query)| pool.put(lanes, query));
-        1000 - 1000 * used / (tiles * LANES * self.halves)
+        1000 - 1000 * used / (tiles * self.lanes * self.halves)
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::bands::{LANES, Tiles};
+use super::bands::Tiles;
 use super::slices::{END, PLACE_BITS, RESTART};
 use super::{HOT, Item, Model, Query, Recurrence};
 use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
@@ -14,6 +14,9 @@ use crate::gpu::{Buffer, Capabilities, Fault, Session, Shader};
 const CAP: i32 = 1024;
 const CAP_PERIOD: i32 = 32;
 const RANGE: i32 = 0x3800;
+/// The lanes that hold a tile, and the most that do so in a widened variant.
+const LANES: usize = 8;
+const WIDE_LANES: usize = 32;
 /// With less memory than this, a device needs nearly all of it for the tiles' borders.
 pub const RESIDENT_MEMORY: u64 = 1 << 30;
 /// The size of the shader's `Edge`.
@@ -61,6 +64,8 @@ pub struct Variant<'a> {
     f16: bool,
     subgroups: bool,
     threads: usize,
+    /// The threads that hold a tile.
+    lanes: usize,
     /// The query rows in a lane.
     height: usize,
 }
@@ -109,7 +114,15 @@ impl<'a> Variant<'a> {
             (usize::from(HOT) + 1) * height * LANES * 4 + other_bytes <= capabilities.workgroup_bytes as usize
         };
         let height = [32, 16].into_iter().find(fits).unwrap_or(8);
-        Self { model, f16: capabilities.f16 && may_saturate, subgroups, threads, height }
+        Self { model, f16: capabilities.f16 && may_saturate, subgroups, threads, lanes: LANES, height }
+    }
+
+    /// Spreads a tile over as many lanes as share a subgroup. Each cell then costs more, but a long
+    /// pair is over sooner.
+    pub fn widened(self, capabilities: &Capabilities) -> Self {
+        let rows = self.lanes * self.height;
+        let lanes = (capabilities.min_subgroup_size as usize).clamp(self.lanes, WIDE_LANES.min(rows / 4));
+        Self { lanes, height: rows / lanes, ..self }
     }
 
     /// Scores from here up may be inexact, and are reported whatever the cut-off.
@@ -119,7 +132,7 @@ impl<'a> Variant<'a> {
 
     /// The slices that a workgroup sweeps side by side.
     pub fn width(&self) -> usize {
-        self.threads / LANES
+        self.threads / self.lanes
     }
 
     /// The size of the shader's `Border`. The bound hands down 6 of an edge's 8 values.
@@ -128,7 +141,7 @@ impl<'a> Variant<'a> {
     }
 
     pub fn tiles(&self) -> Tiles {
-        Tiles::new(self.height, if self.f16 { 2 } else { 1 })
+        Tiles::new(self.lanes, self.height, if self.f16 { 2 } else { 1 })
     }
 
     /// `name` tells the kernels that share this shader apart.
@@ -149,7 +162,7 @@ impl<'a> Variant<'a> {
             .with("SHORT_BORDER", self.border_bytes() < EDGE_BYTES)
             .with("SUBGROUPS", self.subgroups)
             .with("THREADS", self.threads as u32)
-            .with("LANES", LANES as u32)
+            .with("LANES", self.lanes as u32)
             .with("QUADS", self.height as u32 / 4)
             .with("CODES", HOT + 1)
             .with("CAP_PERIOD", CAP_PERIOD as u32)
@@ -175,8 +188,11 @@ impl<'a> Variant<'a> {
         let share = if is_tight { 25 } else { 12 };
         let room = capabilities.binding_bytes.min(capabilities.memory_bytes * share / 32) as usize;
         let workgroups = launch.jobs.len().min(MAX_THREADS / self.threads).min(room / border_bytes);
-        let rounds =
-            launch.jobs.first().map_or(1, |job| job.tiles * (job.steps + job.steps / 8 + 32)) as usize;
+        let rounds = launch
+            .jobs
+            .first()
+            .map_or(1, |job| job.tiles * (job.steps + job.steps / 8 + 24 + self.lanes as u32))
+            as usize;
         let quota = if capabilities.software { SOFTWARE_ROUNDS / rounds } else { launch.jobs.len() };
         if workgroups * quota < launch.jobs.len() {
             return Err(Fault::TooLarge);
@@ -224,6 +240,8 @@ mod tests {
                 let variant = Variant::new(&model, &capabilities, true);
                 let shader = variant.shader("wavefront");
                 assert_portable(&shader, &capabilities);
+                let wide = Variant::new(&model, &capabilities, false).widened(&capabilities);
+                assert_portable(&wide.shader("wavefront"), &capabilities);
                 assert_same_layout!(
                     &shader,
                     Params { jobs, quota, border_steps, classes, open, extend, offset, limit }

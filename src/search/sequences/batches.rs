@@ -1,8 +1,9 @@
 //! Cuts a search's queries into batches.
 
+use std::iter::repeat;
 use std::ops::{Range, RangeInclusive};
 
-use crate::engine::split_range;
+use crate::engine::runs;
 
 /// Enough query residues to fill a GPU's tiles, and few enough to bound the memory of their hits.
 const ROWS: RangeInclusive<u64> = 44_000..=128_000;
@@ -13,19 +14,20 @@ const MOST_QUERIES: u64 = 1024;
 /// Consecutive runs of `queries`, which have `rows` residues each, against `residues` of targets.
 pub fn cut(
     queries: Range<usize>,
-    rows: impl Fn(usize) -> u64,
+    rows: impl Fn(usize) -> u64 + Copy,
     residues: u64,
 ) -> impl Iterator<Item = Range<usize>> {
     let full = (CELLS / residues.max(1)).clamp(*ROWS.start(), *ROWS.end());
-    let mut rest = Some(queries).filter(|queries| !queries.is_empty());
-    std::iter::from_fn(move || {
-        let mut batch;
-        (batch, rest) = split_range(rest.take()?, full, |query| rows(query).max(full / MOST_QUERIES));
-        if let Some(start) = rest.is_none().then(|| tail(batch.clone(), &rows, residues)).flatten() {
-            (batch, rest) = (batch.start..start, Some(start..batch.end));
-        }
-        Some(batch)
-    })
+    let end = queries.end;
+    runs(queries, repeat(full), move |query| rows(query).max(full / MOST_QUERIES))
+        .flat_map(move |batch| {
+            let cut = (batch.end == end)
+                .then(|| tail(batch.clone(), rows, residues))
+                .flatten()
+                .unwrap_or(batch.end);
+            [batch.start..cut, cut..batch.end]
+        })
+        .filter(|batch| !batch.is_empty())
 }
 
 /// Nothing overlaps with the last stages of the last batch, so it should be a small one. Returns

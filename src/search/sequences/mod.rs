@@ -28,6 +28,7 @@ mod refine;
 mod self_test;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
 
 pub use options::{Comparison, Filter, Options};
 pub use prefilter::{prefilter, prefilter_by_likelihood};
@@ -41,6 +42,7 @@ use crate::engine::{Engine, Pass};
 use crate::error::{Error, Result};
 use crate::hit::{Hit, QueryHits};
 use crate::kernel::scan::Targets;
+use crate::kernel::smith_waterman::SmithWaterman;
 use crate::kernel::wavefront::Recurrence;
 use crate::kernel::words;
 use crate::score::{Adjuster, DatabaseSize, QueryStatistics, Statistics};
@@ -105,6 +107,7 @@ fn search_one_way(
         adjuster: Adjuster::new(&options.scoring, options.composition),
         recurrence: Recurrence::Exact,
         words: None,
+        first_round_pairs: ranking::FIRST_ROUND_PAIRS.into(),
         queries: framed_queries.as_ref().unwrap_or(queries),
         targets: Targets::new(framed_targets.as_ref().unwrap_or(targets)),
         query_records: queries,
@@ -127,6 +130,8 @@ struct Job<'a> {
     recurrence: Recurrence,
     /// Takes the place of the scan.
     words: Option<words::Model>,
+    /// Learnt from how many candidates earlier batches had.
+    first_round_pairs: AtomicUsize,
     /// What is compared: each strand or frame of each record.
     queries: &'a Database,
     targets: Targets<'a>,
@@ -155,6 +160,7 @@ impl Job<'_> {
             );
             return Err(Error::input(self.queries.file(), problem));
         }
+        engine.compile_ahead(SmithWaterman::all_shaders);
         let rows: u64 = self.selected().map(|record| self.rows(record)).sum();
         if self.options.filter == Filter::Words {
             let unsuited =

@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -18,7 +19,9 @@ use crate::score::QueryStatistics;
 /// Candidates are scored, and cut-offs raised, once this many wait. Rounds aim at as many.
 const WAITING: usize = 1 << 20;
 /// The most residues in a round, which bounds the packings that are held at once.
-const ROUND_RESIDUES: usize = 512 << 20;
+const ROUND_RESIDUES: usize = 2 << 30;
+/// The pairs in a search's first round. Memory stays bounded even if all of them are candidates.
+pub const FIRST_ROUND_PAIRS: usize = 4 * WAITING;
 /// The chunks that the word filter takes at once.
 const ROUND_CHUNKS: usize = 8;
 
@@ -100,16 +103,20 @@ fn rank_by_scans<'a>(job: &'a Job<'a>, pass: &Pass, mut open: Vec<&mut Ranking<'
 fn rank<'a>(job: &'a Job<'a>, pass: &Pass, rankings: &mut [&mut Ranking<'a>]) -> Result<()> {
     let queries: Vec<_> = rankings.iter().map(|ranking| ranking.query).collect();
     let mut scan = Scan::new(&queries, &job.targets, &job.options.scoring, job.recurrence);
-    // Memory stays bounded even if every pair of the first round is a candidate.
-    let mut residues = 4 * WAITING / queries.len() * job.usual_length();
-    let (mut cursor, mut waiting) = (job.targets.cursor(), 0);
+    let mut pairs = job.first_round_pairs.load(Relaxed);
+    let (mut cursor, mut waiting, mut is_first) = (job.targets.cursor(), 0, true);
     while !cursor.is_done() {
         if waiting == 0 {
             scan.set_cutoffs(|query, lengths| rankings[query].cutoff(lengths));
         }
-        residues = residues.min(ROUND_RESIDUES);
-        let mut candidates = scan.run(pass, &cursor.take(residues))?;
-        residues = residues * 2 * WAITING / candidates.len().max(WAITING / 8);
+        let parts =
+            cursor.take((pairs / queries.len()).saturating_mul(job.usual_length()).min(ROUND_RESIDUES));
+        let mut candidates = scan.run(pass, &parts)?;
+        let scanned = queries.len() * parts.iter().map(|part| part.len()).sum::<usize>();
+        pairs = (scanned * 2 * WAITING / candidates.len().max(WAITING / 8)).max(FIRST_ROUND_PAIRS / 2);
+        if std::mem::take(&mut is_first) {
+            job.first_round_pairs.store(pairs.min(4 * FIRST_ROUND_PAIRS), Relaxed);
+        }
         waiting += candidates.len();
         candidates.par_sort_unstable_by_key(|candidate| candidate.query);
         rankings.par_iter_mut().enumerate().for_each(|(query, ranking)| {
