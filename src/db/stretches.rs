@@ -5,8 +5,6 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
-
 use crate::error::{Error, Result};
 use crate::seq::{Blocks, Input};
 
@@ -23,14 +21,7 @@ impl Stretch {
     /// The stretches that [`Blocks`] of `size` would cut the file into: each ends at the last header
     /// before a multiple of `size`. `None` unless it is plain FASTA from its first byte on.
     pub(super) fn cut(path: &Path, size: usize) -> Option<Vec<Self>> {
-        // Readers of an open descriptor may share one position.
-        let is_named = path.is_file()
-            && path != Path::new("-")
-            && !path.starts_with("/dev/fd")
-            && path != Path::new("/dev/stdin");
-        let file = is_named.then(|| File::open(path).ok())??;
-        // SAFETY: a change to the file could only move the cuts.
-        let text = unsafe { Mmap::map(&file) }.ok().filter(|text| text.starts_with(b">"))?;
+        let text = Input::map(path).filter(|text| text.starts_with(b">"))?;
         let last_header = |(number, part): (usize, &[u8])| {
             let mut markers = memchr::memrchr_iter(b'>', part).map(|at| number * size + at);
             markers.find(|&at| at > 0 && matches!(text[at - 1], b'\n' | b'\r'))

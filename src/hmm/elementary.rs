@@ -12,9 +12,9 @@ use fearless_simd_macros::simd;
 /// A whole number that is added to this one shows in the sum's low bits.
 const SHIFTER: f64 = (3_u64 << 51) as f64;
 
-/// Replaces each value with the logarithm of its ratio to `divisor`.
-pub fn ln_each(values: &mut [f32], divisor: f32) {
-    dispatch!(Level::new(), simd => logarithms(simd, values, divisor.into()));
+/// Replaces each value with its logarithm.
+pub fn ln_each(values: &mut [f32]) {
+    dispatch!(Level::new(), simd => logarithms(simd, values));
 }
 
 /// Replaces each value, which must not be NaN, with its exponential.
@@ -32,21 +32,27 @@ fn polynomial<const N: usize>(x: f64, terms: [f64; N]) -> f64 {
     odd * x + even
 }
 
+/// The logarithm of `value / divisor`.
+#[inline(always)]
+pub fn ln_ratio(value: f32, divisor: f32) -> f32 {
+    const TERMS: [f64; 10] =
+        [2. / 19., 2. / 17., 2. / 15., 2. / 13., 2. / 11., 2. / 9., 2. / 7., 2. / 5., 2. / 3., 2.];
+    // x = mantissa * 2 ^ exponent, with the mantissa between the roots of 1/2 and 2.
+    let x = f64::from(value) / f64::from(divisor);
+    let exponent = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits())) as i64 >> 52;
+    let mantissa = f64::from_bits(x.to_bits().wrapping_sub((exponent as u64) << 52));
+    let exponent = f64::from_bits(SHIFTER.to_bits().wrapping_add_signed(exponent)) - SHIFTER;
+    // ln(mantissa) = 2 artanh(s)
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    let ln = (exponent * LN_2 + s * polynomial(s * s, TERMS)) as f32;
+    let at_the_ends = if x == 0.0 { f32::NEG_INFINITY } else { value.abs() * f32::INFINITY };
+    if (x > 0.0) & (x < f64::INFINITY) { ln } else { at_the_ends }
+}
+
 #[simd]
-fn logarithms<S: Simd>(_simd: S, values: &mut [f32], divisor: f64) {
-    const ODD: [f64; 10] = [19.0, 17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0];
-    let terms = ODD.map(|odd| 2.0 / odd);
+fn logarithms<S: Simd>(_simd: S, values: &mut [f32]) {
     for value in values {
-        // x = mantissa * 2 ^ exponent, with the mantissa between the roots of 1/2 and 2.
-        let x = f64::from(*value) / divisor;
-        let exponent = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits())) as i64 >> 52;
-        let mantissa = f64::from_bits(x.to_bits().wrapping_sub((exponent as u64) << 52));
-        let exponent = f64::from_bits(SHIFTER.to_bits().wrapping_add_signed(exponent)) - SHIFTER;
-        // ln(mantissa) = 2 artanh(s)
-        let s = (mantissa - 1.0) / (mantissa + 1.0);
-        let ln = (exponent * LN_2 + s * polynomial(s * s, terms)) as f32;
-        let at_the_ends = if x == 0.0 { f32::NEG_INFINITY } else { value.abs() * f32::INFINITY };
-        *value = if (x > 0.0) & (x < f64::INFINITY) { ln } else { at_the_ends };
+        *value = ln_ratio(*value, 1.0);
     }
 }
 
@@ -80,12 +86,16 @@ mod tests {
         let in_files = (0..1_200_000).map(|digits| digits as f32 / -1e5);
         let nats: Vec<_> = in_files.chain([f32::NEG_INFINITY, -300.0, -100.0, 3.0, 88.0, 1e9]).collect();
         let odds: Vec<_> = nats.iter().map(|&x| libm::exp(x.into()) as f32).collect();
-        for (level, divisor) in levels().into_iter().zip([1.0, 0.25, 0.0787945].into_iter().cycle()) {
+        for level in levels() {
             let mut values = nats.clone();
             dispatch!(level, simd => exponentials(simd, &mut values));
             assert!(values == odds);
-            dispatch!(level, simd => logarithms(simd, &mut values, divisor));
-            assert!(values.into_iter().eq(odds.iter().map(|&x| libm::log(f64::from(x) / divisor) as f32)));
+            dispatch!(level, simd => logarithms(simd, &mut values));
+            assert!(values.into_iter().eq(odds.iter().map(|&x| libm::log(x.into()) as f32)));
+        }
+        for divisor in [0.25, 0.0787945] {
+            let expected = |x: f32| libm::log(f64::from(x) / f64::from(divisor)) as f32;
+            assert!(odds.iter().all(|&x| ln_ratio(x, divisor) == expected(x)));
         }
     }
 }

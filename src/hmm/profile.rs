@@ -1,8 +1,12 @@
-//! A model as its file gives it, and as scores for local alignment.
+//! A model as its file gives it, and the checks that it must pass.
 
-use super::elementary::ln_each;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x4, mask32x4};
+use fearless_simd_macros::simd;
+
 use super::statistics::Calibration;
-use super::{Alphabet, SYMBOLS};
+use super::{Alphabet, Probabilities};
+use crate::index::memory::prefetch;
 
 /// The score thresholds that a profile's curators can set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,46 +41,15 @@ pub struct Header {
     pub composition: Vec<f32>,
 }
 
-/// A model in probabilities.
+/// A model that has not been checked.
 pub struct Hmm {
     pub header: Header,
     pub alphabet: Alphabet,
     pub calibration: Option<Calibration>,
     /// Each match state's emissions, one state after another.
-    pub emissions: Vec<f32>,
+    pub emissions: Probabilities,
     /// From the begin node and then from each state: MM, MI, MD, IM, II, DM, DD.
-    pub transitions: Vec<[f32; 7]>,
-}
-
-/// The scores, in nats, of entering a node's match state and of each way to leave the node.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Node {
-    pub entry: f32,
-    pub match_match: f32,
-    pub match_insert: f32,
-    pub match_delete: f32,
-    pub insert_match: f32,
-    pub insert_insert: f32,
-    pub delete_match: f32,
-    pub delete_delete: f32,
-}
-
-impl Node {
-    /// Fills vectors past a profile's end: it cannot be entered or left.
-    pub const CLOSED: Self = Self::new(f32::NEG_INFINITY, [f32::NEG_INFINITY; 7]);
-
-    const fn new(entry: f32, scores: [f32; 7]) -> Self {
-        Self {
-            entry,
-            match_match: scores[0],
-            match_insert: scores[1],
-            match_delete: scores[2],
-            insert_match: scores[3],
-            insert_insert: scores[4],
-            delete_match: scores[5],
-            delete_delete: scores[6],
-        }
-    }
+    pub transitions: Probabilities,
 }
 
 /// A calibrated profile, ready to search with.
@@ -85,56 +58,44 @@ pub struct Profile {
     pub(crate) header: Header,
     pub(crate) alphabet: Alphabet,
     pub(crate) calibration: Calibration,
-    pub(crate) nodes: Vec<Node>,
-    /// Log odds in nats, by the alphabet's residue and then by state.
-    emissions: Vec<f32>,
+    /// These two are as in [`Hmm`].
+    pub(crate) emissions: Probabilities,
+    pub(crate) transitions: Probabilities,
 }
 
 impl Profile {
     /// Fails with what is wrong with the model.
     pub(crate) fn new(hmm: Hmm) -> Result<Self, &'static str> {
-        let Hmm { mut header, alphabet, calibration, emissions, mut transitions } = hmm;
+        let Hmm { mut header, alphabet, calibration, emissions, transitions } = hmm;
         let calibration =
             calibration.ok_or("it has no STATS lines, so E-values are unknown; hmmbuild adds them")?;
         if !calibration.is_sound() {
             return Err("its STATS lines hold impossible values");
         }
-        let frequencies = alphabet.frequencies();
-        let states = emissions.chunks_exact(frequencies.len());
-        let (mut scores, mut totals) = (vec![0.0; emissions.len()], vec![0.0; states.len()]);
-        for (column, row) in scores.chunks_mut(states.len()).enumerate() {
-            row.iter_mut().zip(states.clone()).for_each(|(p, state)| *p = state[column]);
-            totals.iter_mut().zip(row).for_each(|(total, p)| *total += as_term(*p));
-        }
-        // Files round to five decimals, and some tools that edit them are less careful.
-        let is_one = |total: f32| (total - 1.0).abs() < 0.1;
-        let sums_to_one = |row: &[f32]| is_one(row.iter().copied().map(as_term).sum());
-        let inner = &transitions[1..transitions.len() - 1];
-        let is_sound = totals.into_iter().all(is_one)
-            && transitions[..transitions.len() - 1].iter().all(|t| sums_to_one(&t[..3]))
-            && inner.iter().all(|t| sums_to_one(&t[3..5]) && sums_to_one(&t[5..]))
-            && (header.composition.is_empty() || sums_to_one(&header.composition));
+        let nodes = transitions.words().as_chunks::<7>().0;
+        let (states, begin) = (nodes.len() - 1, nodes[0].map(f32::from_ne_bytes));
+        let is_sound = dispatch!(Level::new(), simd => emissions_add_up(simd, &emissions, alphabet)
+                && transitions_add_up(simd, &nodes[1..]))
+            && is_distribution(&begin[..3])
+            && (header.composition.is_empty() || is_distribution(&header.composition));
         if !is_sound {
             return Err("some of its probabilities do not add up to 1");
         }
+        let from_deletes = nodes[1..states].iter().map(|node| f32::from_ne_bytes(node[5]));
+        if !from_deletes.chain([begin[0] + begin[1]]).any(|way_in| way_in > 1e-30) {
+            return Err("none of its match states can be reached");
+        }
+        let columns = alphabet.residues().len();
         if header.consensus.is_empty() {
-            header.consensus = states.clone().map(|state| consensus_letter(alphabet, state)).collect();
+            header.consensus =
+                emissions.values().chunks(columns).map(|state| consensus_letter(alphabet, state)).collect();
         }
         if header.composition.is_empty() {
-            let mean = |row: &[f32]| row.iter().sum::<f32>() / row.len() as f32;
-            header.composition = scores.chunks(states.len()).map(mean).collect();
+            let values = emissions.values();
+            let mean = |column| values.iter().skip(column).step_by(columns).sum::<f32>() / states as f32;
+            header.composition = (0..columns).map(mean).collect();
         }
-        scores
-            .chunks_mut(states.len())
-            .zip(frequencies)
-            .for_each(|(row, &frequency)| ln_each(row, frequency));
-        let entries = entry_scores(&transitions)?;
-        transitions[states.len()] = [0.0; 7];
-        let exits = transitions[1..].as_flattened_mut();
-        exits.iter_mut().for_each(|p| *p = p.min(1.0));
-        ln_each(exits, 1.0);
-        let nodes = entries.into_iter().zip(&transitions[1..]).map(|(entry, &exits)| Node::new(entry, exits));
-        Ok(Self { header, alphabet, calibration, nodes: nodes.collect(), emissions: scores })
+        Ok(Self { header, alphabet, calibration, emissions, transitions })
     }
 
     /// The NAME line.
@@ -144,53 +105,58 @@ impl Profile {
 
     /// The number of match states.
     pub fn states(&self) -> usize {
-        self.nodes.len()
+        self.header.consensus.len()
     }
 
-    /// The score of a residue code in a match state, both numbered from 0.
-    #[inline]
-    pub(crate) fn emission(&self, state: usize, code: usize) -> f32 {
-        let mut score = [0.0];
-        self.emissions(code, state, &mut score);
-        score[0]
-    }
-
-    /// Fills `scores` with those of a residue code, from state `first` on. An ambiguous letter gets
-    /// the expected score of its residues.
-    #[inline(always)]
-    pub(crate) fn emissions(&self, code: usize, first: usize, scores: &mut [f32]) {
-        let (frequencies, count) = (self.alphabet.frequencies(), scores.len());
-        let row = |column: usize| &self.emissions[column * self.states() + first..][..count];
-        match &self.alphabet.meanings()[code][..] {
-            [] => scores.fill(f32::NEG_INFINITY),
-            &[column] => scores.copy_from_slice(row(column)),
-            columns => {
-                scores.fill(0.0);
-                let mut total = 0.0;
-                for &column in columns {
-                    let frequency = frequencies[column];
-                    scores.iter_mut().zip(row(column)).for_each(|(sum, score)| *sum += score * frequency);
-                    total += frequency;
-                }
-                scores.iter_mut().for_each(|sum| *sum /= total);
-            }
+    /// Lets a mapped file's pages for some consecutive profiles go, until they are next read.
+    pub(crate) fn release(profiles: &[Self]) {
+        if let (Some(first), Some(last)) = (profiles.first(), profiles.last()) {
+            first.emissions.release_through(&last.transitions);
         }
-    }
-
-    /// Every [`Profile::emission`], by code and then by state.
-    pub(crate) fn emission_table(&self) -> Vec<f32> {
-        let mut table = vec![0.0; SYMBOLS * self.states()];
-        for (code, row) in table.chunks_mut(self.states()).enumerate() {
-            self.emissions(code, 0, row);
-        }
-        table
     }
 }
 
-/// A negative probability spoils any sum that it is part of.
-#[inline]
-fn as_term(p: f32) -> f32 {
-    if p < 0.0 { f32::NAN } else { p }
+/// How far a sum may be from 1. Files round to five decimals, and some tools that edit them are less careful.
+const SLACK: f32 = 0.1;
+/// In bytes.
+const LOOKAHEAD: usize = 2048;
+
+fn is_distribution(values: &[f32]) -> bool {
+    (values.iter().sum::<f32>() - 1.0).abs() < SLACK && values.iter().all(|&p| p >= 0.0)
+}
+
+/// Whether each state's emissions are a distribution. Every alphabet has a multiple of four residues.
+#[simd]
+fn emissions_add_up<S: Simd>(simd: S, emissions: &Probabilities, alphabet: Alphabet) -> bool {
+    let zero = f32x4::splat(simd, 0.0);
+    let (mut least, mut is_sound) = (zero, true);
+    for state in emissions.words().as_chunks::<4>().0.chunks_exact(alphabet.residues().len() / 4) {
+        // Checking a mapped file mostly waits for memory.
+        prefetch(state, LOOKAHEAD / 16);
+        prefetch(state, LOOKAHEAD / 16 + 4);
+        let (mut sums, mut lowest) = (zero, zero);
+        for &four in state {
+            let four = f32x4::load_array(simd, bytemuck::cast(four));
+            (sums, lowest) = (sums + four, lowest.min(four));
+        }
+        is_sound &= (sums.reduce_sum() - 1.0).abs() < SLACK;
+        least = least.min(lowest);
+    }
+    is_sound && least.reduce_min() >= 0.0
+}
+
+/// The same for the ways out of the three states of all `nodes` but the last, whose own are not used.
+#[simd]
+fn transitions_add_up<S: Simd>(simd: S, nodes: &[[[u8; 4]; 7]]) -> bool {
+    let mut is_sound = mask32x4::splat(simd, true);
+    for node in &nodes[..nodes.len() - 1] {
+        prefetch(node, LOOKAHEAD / 4);
+        let [mm, mi, md, im, ii, dm, dd] = bytemuck::cast::<_, [f32; 7]>(*node);
+        let sums = f32x4::load_array(simd, [mm + mi + md, im + ii, dm + dd, 1.0]);
+        let least = f32x4::load_array(simd, [mm, mi, md, im]).min(f32x4::load_array(simd, [im, ii, dm, dd]));
+        is_sound &= (sums - 1.0).abs().simd_lt(SLACK) & least.simd_ge(0.0);
+    }
+    is_sound.all_true()
 }
 
 /// The likeliest residue, in upper case if the state is well conserved.
@@ -199,19 +165,4 @@ fn consensus_letter(alphabet: Alphabet, emissions: &[f32]) -> u8 {
     let letter = alphabet.residues()[best];
     let conserved = if alphabet == Alphabet::Amino { 0.5 } else { 0.9 };
     if emissions[best] >= conserved { letter } else { letter.to_ascii_lowercase() }
-}
-
-/// A local alignment enters at each match state in proportion to how often global paths use it.
-fn entry_scores(transitions: &[[f32; 7]]) -> Result<Vec<f32>, &'static str> {
-    let states = transitions.len() - 1;
-    let mut occupancy = Vec::with_capacity(states);
-    occupancy.push(transitions[0][1] + transitions[0][0]);
-    for (state, t) in transitions[1..states].iter().enumerate() {
-        let (used, skipped) = (occupancy[state], 1.0 - f64::from(occupancy[state]));
-        occupancy.push((f64::from(used * (t[0] + t[1])) + skipped * f64::from(t[5])).max(0.0) as f32);
-    }
-    let total: f32 = occupancy.iter().enumerate().map(|(state, used)| used * (states - state) as f32).sum();
-    occupancy.iter_mut().for_each(|used| *used /= total);
-    ln_each(&mut occupancy, 1.0);
-    (total > 0.0 && total.is_finite()).then_some(occupancy).ok_or("none of its match states can be reached")
 }

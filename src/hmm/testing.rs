@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::statistics::{Calibration, Tail};
-use super::{Alphabet, Header, Hmm, Profile};
+use super::{Alphabet, Header, Hmm, Probabilities, Profile};
 use crate::db::{ChunkBuilder, Database, FinalStop};
 use crate::seq::alphabet::{STOP, code};
 
@@ -25,12 +25,19 @@ pub fn profile(random: &mut Rng, states: usize) -> Profile {
         let go_on = if deletes_freely { 0.99 - chance(0.05) } else { chance(0.7) };
         transitions.push([1.0 - insert - delete, insert, delete, 1.0 - extend, extend, 1.0 - go_on, go_on]);
     }
-    let emissions = (0..states).flat_map(|_| distribution(random, 20, 9)).collect();
+    let emissions = Probabilities::Held((0..states).flat_map(|_| distribution(random, 20, 9)).collect());
+    let transitions = Probabilities::Held(transitions.into_flattened());
     let tail = |location: f32| Tail { location: location - (states as f32).log2() / 2.0, lambda: 0.7 };
     let calibration = Some(Calibration { msv: tail(-5.5), viterbi: tail(-6.0), forward: tail(-1.0) });
     let header = Header { name: b"random".to_vec(), ..Header::default() };
     let hmm = Hmm { header, alphabet: Alphabet::Amino, calibration, emissions, transitions };
     Profile::new(hmm).expect("the probabilities add up")
+}
+
+/// `profile` with the same probabilities of MM, MI, MD, IM, II, DM and DD at every node.
+#[cfg(test)]
+pub fn with_transitions(profile: &Profile, node: [f32; 7]) -> Profile {
+    Profile { transitions: Probabilities::Held(node.repeat(profile.states() + 1)), ..profile.clone() }
 }
 
 /// From 1 to `longest` codes: noise of every letter, and pieces of the profile's consensus with

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
+use memmap2::Mmap;
+
 use super::spill::temporary_error;
 use crate::error::{Error, Result};
 
@@ -22,6 +24,15 @@ impl Input {
         }
         let name = path.display().to_string();
         Self::new(&name, File::open(path).map_err(|e| Error::io(&name, e))?)
+    }
+
+    /// The bytes of `path` as they are stored, if it is a file that can be mapped, and opened again
+    /// without disturbing another reader. Readers of an open descriptor may share one position.
+    pub fn map(path: &Path) -> Option<Mmap> {
+        let is_descriptor = matches!(path.to_str(), Some("-" | "/dev/stdin")) || path.starts_with("/dev/fd");
+        let file = (path.is_file() && !is_descriptor).then(|| File::open(path).ok())??;
+        // SAFETY: nothing here writes to an input, and the manual tells users not to during a run.
+        unsafe { Mmap::map(&file) }.ok()
     }
 
     /// Reads from `bytes`, which errors call `name`.

@@ -54,9 +54,9 @@ impl Lines {
             let (agreement, residue, probability) = match column {
                 Column::Match(tenths) => {
                     let is_usual = usual.is_ascii_alphabetic() && alphabet.letter(code(usual)) == letter;
-                    let is_favoured = hit.profile.emission(state, hit.sequence[at].into()) > 0.0;
+                    let is_favoured = || hit.profile.emission(state, hit.sequence[at].into()) > 0.0;
                     (
-                        if is_usual { usual } else { b" +"[usize::from(is_favoured)] },
+                        if is_usual { usual } else { b" +"[usize::from(is_favoured())] },
                         letter,
                         probability_letter(tenths),
                     )

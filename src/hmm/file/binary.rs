@@ -1,6 +1,5 @@
 //! The binary format of `hmmpress` (`.h3m`) and `hmmconvert -b`, as little-endian machines write it.
 
-use std::borrow::Cow;
 use std::io;
 
 use super::HMMER2;
@@ -8,6 +7,8 @@ use super::source::Source;
 use crate::error::{Error, Result};
 use crate::hmm::statistics::{Calibration, Tail};
 use crate::hmm::{Alphabet, Header, Hmm, MAX_STATES};
+
+const _: () = assert!(cfg!(target_endian = "little"), "the floats of a file are used as they are");
 
 /// Each record begins with one of these bytes, which names its format, and then `MAGIC`.
 const FORMATS: [(u8, char); 7] =
@@ -37,32 +38,14 @@ pub fn magics() -> [[u8; 4]; 7] {
     FORMATS.map(|(first, _)| [first, MAGIC[0], MAGIC[1], MAGIC[2]])
 }
 
-/// A model whose probabilities are still the file's bytes.
-pub struct Record<'a> {
-    hmm: Hmm,
-    emissions: Cow<'a, [u8]>,
-    transitions: Cow<'a, [u8]>,
-}
-
-impl Record<'_> {
-    pub fn model(self) -> Hmm {
-        let transitions = bytemuck::cast_vec(floats(&self.transitions));
-        Hmm { emissions: floats(&self.emissions), transitions, ..self.hmm }
-    }
-}
-
-fn floats(bytes: &[u8]) -> Vec<f32> {
-    bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
-}
-
 pub struct Records<'a> {
     file: &'a str,
     source: Source<'a>,
     count: usize,
 }
 
-impl<'a> Iterator for Records<'a> {
-    type Item = Result<Record<'a>>;
+impl Iterator for Records<'_> {
+    type Item = Result<Hmm>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.count += 1;
@@ -84,7 +67,7 @@ impl<'a> Records<'a> {
         Self { file, source, count: 0 }
     }
 
-    fn record(&mut self) -> io::Result<Record<'a>> {
+    fn record(&mut self) -> io::Result<Hmm> {
         let [first, magic @ ..] = self.word()?.to_le_bytes();
         let format = FORMATS.iter().find(|format| format.0 == first && magic == MAGIC).map_or('?', |f| f.1);
         require(format != '?', "this is not the start of a profile; is the file damaged?")?;
@@ -100,9 +83,9 @@ impl<'a> Records<'a> {
             _ => return Err(io::Error::other("its alphabet is not amino, DNA or RNA")),
         };
         let columns = alphabet.residues().len();
-        let emissions = self.source.take(4 * states * columns)?;
+        let emissions = self.source.probabilities(states * columns)?;
         let _insert_emissions = self.source.take(4 * (states + 1) * columns)?;
-        let transitions = self.source.take(4 * (states + 1) * 7)?;
+        let transitions = self.source.probabilities((states + 1) * 7)?;
 
         let mut header = Header { name: self.string(true)?, ..Header::default() };
         require(!header.name.is_empty(), "it has no name")?;
@@ -124,8 +107,7 @@ impl<'a> Records<'a> {
         header.cutoffs = [(Field::Gathering, 0), (Field::Trusted, 2), (Field::Noise, 4)]
             .map(|(field, at)| has(field).then_some([cutoffs[at], cutoffs[at + 1]]));
         header.composition = self.floats(if has(Field::Composition) { columns } else { 0 })?;
-        let hmm = Hmm { header, alphabet, calibration, emissions: Vec::new(), transitions: Vec::new() };
-        Ok(Record { hmm, emissions, transitions })
+        Ok(Hmm { header, alphabet, calibration, emissions, transitions })
     }
 
     fn word(&mut self) -> io::Result<u32> {
@@ -133,7 +115,7 @@ impl<'a> Records<'a> {
     }
 
     fn floats(&mut self, count: usize) -> io::Result<Vec<f32>> {
-        Ok(floats(&self.source.take(4 * count)?))
+        Ok(bytemuck::pod_collect_to_vec(&self.source.take(4 * count)?))
     }
 
     /// A length, and that many bytes of which the last is NUL.

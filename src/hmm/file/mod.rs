@@ -1,11 +1,14 @@
 //! Reads HMMER 3 profile files on all cores.
 
 mod binary;
+mod blocks;
+mod fields;
 mod source;
 mod text;
 
-use std::fs::File;
+use std::iter::repeat_with;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use memmap2::Mmap;
@@ -16,6 +19,9 @@ use crate::error::{Error, Result};
 use crate::seq::Input;
 use source::Source;
 
+/// A thread takes so many binary records in its turn.
+const RECORDS_AT_ONCE: usize = 16;
+
 /// The profiles of one file, in its order. They all have the same alphabet.
 pub struct Profiles {
     file: String,
@@ -25,14 +31,12 @@ pub struct Profiles {
 impl Profiles {
     /// Opens text (formats 3/b to 3/f) or binary profiles, plain or compressed. `-` is standard
     /// input. Like HMMER, this reads `PATH.h3m` instead where `hmmpress` has made one.
+    /// A plain binary file is mapped, and must not be changed in place while its profiles are in use.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = Self::source(path.as_ref());
         let input = Input::open(&path)?;
-        // SAFETY: the map lives only while the file is being read.
-        let map = || unsafe { Mmap::map(&File::open(&path).ok()?).ok() };
-        let map = (path.is_file() && path != Path::new("-")).then(map).flatten();
         let is_plain = |map: &Mmap| map.starts_with(b"HMMER3/") || is_binary(|magic| map.starts_with(magic));
-        Self::read(input, map.filter(is_plain))
+        Self::read(input, Input::map(&path).filter(is_plain).map(Arc::new))
     }
 
     /// Reads profiles from memory. Errors call them `name`.
@@ -52,20 +56,23 @@ impl Profiles {
     }
 
     /// `map` has the same bytes as `input`.
-    fn read(input: Input, map: Option<Mmap>) -> Result<Self> {
+    fn read(input: Input, map: Option<Arc<Mmap>>) -> Result<Self> {
         let file = input.name().to_owned();
-        let configure = |hmm: Hmm| {
+        let check = |hmm: Result<Hmm>| {
+            let hmm = hmm?;
             let name = hmm.header.name.clone();
             Profile::new(hmm)
                 .map_err(|problem| Error::input(&file, format!("profile {}: {problem}", quote(&name))))
         };
         let mapped = map.as_ref().map(Source::mapped);
         let profiles = if is_binary(|magic| input.starts_with(magic)) {
-            let records = binary::Records::new(&file, mapped.unwrap_or_else(|| Source::stream(input)));
-            in_parallel(records, |record| Ok(vec![configure(record.model())?]))?
+            let mut records = binary::Records::new(&file, mapped.unwrap_or_else(|| Source::stream(input)));
+            let parts = repeat_with(|| records.by_ref().take(RECORDS_AT_ONCE).collect::<Vec<_>>());
+            let parts = parts.take_while(|part| !part.is_empty()).map(Ok);
+            in_parallel(parts, |part| part.into_iter().map(check).collect())?
         } else {
-            let blocks = text::Blocks::new(&file, mapped.unwrap_or_else(|| Source::stream(input.text())));
-            in_parallel(blocks, |block| block.models(&file).map(|hmm| configure(hmm?)).collect())?
+            let blocks = blocks::Blocks::new(&file, mapped.unwrap_or_else(|| Source::stream(input.text())));
+            in_parallel(blocks, |block| block.models(&file).map(check).collect())?
         };
         if let Some(odd) = profiles.iter().find(|profile| profile.alphabet != profiles[0].alphabet) {
             let problem = format!("profile {} has another alphabet than the first", quote(odd.name()));
@@ -98,7 +105,7 @@ fn is_binary(starts_with: impl Fn(&[u8]) -> bool) -> bool {
     binary::magics().iter().any(|magic| starts_with(magic))
 }
 
-/// Converts the parts of a file as they are read. The error is the first in the file.
+/// Parses and checks the parts of a file as they are read. The error is the first in the file.
 fn in_parallel<T: Send>(
     parts: impl Iterator<Item = Result<T>> + Send,
     convert: impl Fn(T) -> Result<Vec<Profile>> + Sync,
@@ -169,6 +176,22 @@ mod tests {
         }
     }
 
+    /// Each is refused when the file is opened, although a search might never need its scores.
+    #[test]
+    fn a_wrong_probability_anywhere_in_a_binary_profile_is_refused() {
+        let first = &read(BINARY).unwrap()[0];
+        let (states, name) = (first.states(), first.name().escape_ascii());
+        let (emissions, transitions) = (16, 16 + 80 * (2 * states + 1));
+        let used = (0..20 * states).map(|i| emissions + 4 * i).step_by(7);
+        let used = used.chain((0..3).chain(7..7 * states).map(|i| transitions + 4 * i).step_by(3));
+        for (at, value) in used.zip([f32::NAN, -1e-3, 1.5, f32::INFINITY].into_iter().cycle()) {
+            let mut bytes = BINARY.to_vec();
+            bytes[at..at + 4].copy_from_slice(&value.to_le_bytes());
+            let error = Profiles::from_bytes("file", bytes).err().expect("it is refused").to_string();
+            assert_eq!(error, format!("file: profile {name}: some of its probabilities do not add up to 1"));
+        }
+    }
+
     proptest! {
         #![proptest_config(fuzzed(1000))]
 
@@ -180,8 +203,8 @@ mod tests {
             mutate(&mut bytes, seed);
             for profile in read(&bytes).unwrap_or_default() {
                 prop_assert!(profile.emission_table().iter().all(|&score| score < 5.0));
-                prop_assert!(profile.nodes.iter().all(|node| node.entry <= 0.0 && node.delete_delete <= 0.0));
-                prop_assert_eq!(profile.header.consensus.len(), profile.states());
+                prop_assert!(profile.nodes().iter().all(|node| node.entry <= 0.0 && node.delete_delete <= 0.0));
+                prop_assert_eq!(profile.nodes().len(), profile.states());
             }
         }
     }

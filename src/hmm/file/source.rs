@@ -2,18 +2,21 @@
 
 use std::borrow::Cow;
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use memmap2::Mmap;
+
+use crate::hmm::probabilities::{Probabilities, release};
 
 /// The least that is read from a stream at once.
 const READ_BYTES: usize = 256 << 10;
 /// The pages of a mapped file are given back in stretches of this size, once they lie that far behind.
-const RELEASED_BYTES: usize = 32 << 20;
+const RELEASED_BYTES: usize = 8 << 20;
 
 pub enum Source<'a> {
     /// No thread has to copy a plain file, which for all of Pfam takes longer than parsing it does.
     Mapped {
-        file: &'a Mmap,
+        file: &'a Arc<Mmap>,
         taken: usize,
     },
     Stream {
@@ -24,7 +27,7 @@ pub enum Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn mapped(file: &'a Mmap) -> Self {
+    pub fn mapped(file: &'a Arc<Mmap>) -> Self {
         Self::Mapped { file, taken: 0 }
     }
 
@@ -56,11 +59,22 @@ impl<'a> Source<'a> {
         *taken = piece.end;
         Ok(match *self {
             Self::Mapped { file, .. } => {
-                let stretches = piece.start / RELEASED_BYTES..piece.end / RELEASED_BYTES;
-                stretches.filter(|&stretch| stretch > 0).for_each(|stretch| release(file, stretch - 1));
+                let behind = |at: usize| (at / RELEASED_BYTES).saturating_sub(1) * RELEASED_BYTES;
+                if behind(piece.start) < behind(piece.end) {
+                    release(file, behind(piece.start)..behind(piece.end));
+                }
                 Cow::Borrowed(&file[piece])
             }
             Self::Stream { ref buffer, .. } => Cow::Owned(buffer[piece].to_vec()),
+        })
+    }
+
+    /// The next `count` floats.
+    pub fn probabilities(&mut self, count: usize) -> io::Result<Probabilities> {
+        let bytes = self.take(4 * count)?;
+        Ok(match *self {
+            Self::Mapped { file, taken } => Probabilities::Mapped(file.clone(), taken - bytes.len()..taken),
+            Self::Stream { .. } => Probabilities::Held(bytemuck::pod_collect_to_vec(&bytes)),
         })
     }
 
@@ -68,18 +82,4 @@ impl<'a> Source<'a> {
     pub fn history(&self) -> Option<&'a [u8]> {
         if let Self::Mapped { file, taken } = *self { Some(&file[..taken]) } else { None }
     }
-}
-
-/// Keeps pages that have been parsed from counting as the process's memory.
-#[cfg_attr(not(unix), expect(unused_variables))]
-fn release(file: &Mmap, stretch: usize) {
-    // SAFETY: the map is read-only, so a page that is read again comes back the same.
-    #[cfg(unix)]
-    let _ = unsafe {
-        file.unchecked_advise_range(
-            memmap2::UncheckedAdvice::DontNeed,
-            stretch * RELEASED_BYTES,
-            RELEASED_BYTES,
-        )
-    };
 }

@@ -29,16 +29,10 @@ pub fn stripe<T: Copy, const N: usize>(rows: &[T], states: usize, padding: T) ->
         (vec![padding; N * depth], Vec::with_capacity(rows.len() / states * depth));
     for row in rows.chunks(states) {
         padded[..states].copy_from_slice(row);
-        push_striped(&padded, &mut vectors);
+        let runs: [&[T]; N] = std::array::from_fn(|lane| &padded[lane * depth..][..depth]);
+        vectors.extend((0..depth).map(|place| Lanes::from_fn(|lane| runs[lane][place])));
     }
     vectors
-}
-
-/// The same for one row that fills its vectors.
-pub fn push_striped<T: Copy, const N: usize>(row: &[T], vectors: &mut Vec<Lanes<T, N>>) {
-    let depth = row.len() / N;
-    let runs: [&[T]; N] = std::array::from_fn(|lane| &row[lane * depth..][..depth]);
-    vectors.extend((0..depth).map(|place| Lanes::from_fn(|lane| runs[lane][place])));
 }
 
 /// A row of vectors that is on the stack if it is short, since aligned allocations are slow.
@@ -76,69 +70,3 @@ macro_rules! load_and_store {
     )*};
 }
 load_and_store!(Bytes => i8x64, Words => i16x32, Floats => f32x16);
-
-/// Runs `work` with subnormal floats read and written as zero, as HMMER does. Unlikely paths
-/// pass through that range all the time, and x86 CPUs take a hundred times as long there.
-pub fn without_subnormals<T>(work: impl FnOnce() -> T) -> T {
-    struct Restore(usize);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            float_control::set(self.0);
-        }
-    }
-    // The compiler takes the default mode for granted, so it must not move arithmetic across.
-    #[inline(never)]
-    fn apart<T>(work: impl FnOnce() -> T) -> T {
-        std::hint::black_box(std::hint::black_box(work)())
-    }
-    let restore = Restore(float_control::get());
-    float_control::set(restore.0 | float_control::FLUSH);
-    apart(work)
-}
-
-#[cfg(target_arch = "x86_64")]
-mod float_control {
-    /// MXCSR's flush-to-zero and denormals-are-zero bits.
-    pub const FLUSH: usize = 0x8040;
-
-    pub fn get() -> usize {
-        let mut bits = 0_u32;
-        // SAFETY: this writes four bytes to `bits`.
-        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut bits, options(nostack)) };
-        bits as usize
-    }
-
-    pub fn set(bits: usize) {
-        // SAFETY: `bits` came from `get`, and differs at most in how subnormals are treated.
-        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &(bits as u32), options(nostack)) };
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-mod float_control {
-    /// FPCR's flush-to-zero bit.
-    pub const FLUSH: usize = 1 << 24;
-
-    pub fn get() -> usize {
-        let bits;
-        // SAFETY: this only reads a register.
-        unsafe { std::arch::asm!("mrs {}, fpcr", out(reg) bits, options(nostack)) };
-        bits
-    }
-
-    pub fn set(bits: usize) {
-        // SAFETY: `bits` came from `get`, and differs at most in how subnormals are treated.
-        unsafe { std::arch::asm!("msr fpcr, {}", in(reg) bits, options(nostack)) };
-    }
-}
-
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod float_control {
-    pub const FLUSH: usize = 0;
-
-    pub fn get() -> usize {
-        0
-    }
-
-    pub fn set(_: usize) {}
-}

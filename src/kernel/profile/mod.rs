@@ -4,9 +4,9 @@ pub mod bias;
 pub mod domains;
 mod lanes;
 mod model;
-
 pub mod plan7;
 pub mod ssv;
+mod subnormals;
 
 pub use model::{Model, Models};
 

@@ -9,19 +9,19 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::plan7::steps::Weight;
+use super::subnormals::without_subnormals;
 use super::{bias, domains, plan7, ssv};
 use crate::gpu::Residence;
 use crate::hmm::statistics::{BYTES_PER_NAT, ln, quantize, truncate};
-use crate::hmm::{Profile, SYMBOLS};
+use crate::hmm::{Node, Profile, SYMBOLS};
 
 pub struct Model<'a> {
     pub profile: &'a Profile,
-    /// Emission scores in MSV's units, by code and then by state. `i8::MIN` stands for anything lower too.
+    /// [`Profile::byte_table`], which is all that the first filter needs.
     pub(super) bytes: Vec<i8>,
     /// MSV's score for entering any state.
     pub(super) entry_byte: i16,
-    /// The highest of `bytes`, or 0.
-    pub(super) best_byte: i8,
+    best_byte: OnceLock<i8>,
     odds: OnceLock<Vec<f32>>,
     pub(super) msv: OnceLock<plan7::msv::Tables>,
     pub(super) bias: OnceLock<bias::Odds>,
@@ -34,11 +34,11 @@ pub struct Model<'a> {
 impl<'a> Model<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let states = profile.states() as f32;
-        let (bytes, best_byte) = dispatch!(Level::new(), simd => bytes(simd, profile));
+        let bytes = profile.byte_table();
         Self {
             profile,
             bytes,
-            best_byte,
+            best_byte: OnceLock::new(),
             entry_byte: quantize(ln(2.0 / (states * (states + 1.0))), BYTES_PER_NAT),
             odds: OnceLock::new(),
             msv: OnceLock::new(),
@@ -60,36 +60,40 @@ impl<'a> Model<'a> {
         &self.bytes[code * self.states()..][..self.states()]
     }
 
+    /// The highest of [`Model::bytes`], or 0.
+    pub(super) fn best_byte(&self) -> i8 {
+        *self.best_byte.get_or_init(|| self.bytes.iter().fold(0, |best, &byte| byte.max(best)))
+    }
+
+    /// The same whichever stage asks, with or without subnormal numbers.
+    pub(super) fn nodes(&self) -> Vec<Node> {
+        without_subnormals(|| self.profile.nodes())
+    }
+
     /// The emission scores as odds.
     pub(super) fn odds(&self) -> &[f32] {
-        self.odds.get_or_init(|| dispatch!(Level::new(), simd => converted(simd, self.profile, odds)))
+        self.odds.get_or_init(|| self.emissions(odds))
     }
 
     /// The emission scores in Viterbi's units.
     pub(super) fn words(&self) -> Vec<i16> {
-        dispatch!(Level::new(), simd => converted(simd, self.profile, i16::of))
+        self.emissions(i16::of)
+    }
+
+    /// The emission scores after `convert`, by code and then by state.
+    fn emissions<T: Copy + Default>(&self, convert: impl Fn(f32) -> T) -> Vec<T> {
+        let scores = without_subnormals(|| self.profile.emission_table());
+        dispatch!(Level::new(), simd => converted(simd, &scores, convert))
     }
 }
 
-/// A profile's emission scores after `convert`, by code and then by state.
 #[simd]
-fn converted<S: Simd, T: Copy + Default>(_simd: S, profile: &Profile, convert: impl Fn(f32) -> T) -> Vec<T> {
-    let (mut scores, mut table) =
-        (vec![0.0; profile.states()], vec![T::default(); SYMBOLS * profile.states()]);
-    for (code, row) in table.chunks_mut(scores.len()).enumerate() {
-        profile.emissions(code, 0, &mut scores);
-        for (value, &score) in row.iter_mut().zip(&scores) {
-            *value = convert(score);
-        }
+fn converted<S: Simd, T: Copy + Default>(_simd: S, scores: &[f32], convert: impl Fn(f32) -> T) -> Vec<T> {
+    let mut table = vec![T::default(); scores.len()];
+    for (value, &score) in table.iter_mut().zip(scores) {
+        *value = convert(score);
     }
     table
-}
-
-#[simd]
-fn bytes<S: Simd>(simd: S, profile: &Profile) -> (Vec<i8>, i8) {
-    let bytes = converted(simd, profile, |score| quantize(score, BYTES_PER_NAT).max(i8::MIN.into()) as i8);
-    let best = bytes.iter().fold(0, |best, &byte| byte.max(best));
-    (bytes, best)
 }
 
 /// The exponential of a score of at most 88, by Cephes's polynomial. HMMER uses that one, and
@@ -111,6 +115,7 @@ pub(super) fn odds(nats: f32) -> f32 {
 
 /// The profiles that share a dispatch. Their tables stay on the device while this lives.
 pub struct Models<'a> {
+    profiles: &'a [Profile],
     models: Vec<Model<'a>>,
     pub(super) residence: Residence,
     pub(super) tilings: ssv::Tilings,
@@ -119,7 +124,13 @@ pub struct Models<'a> {
 impl<'a> Models<'a> {
     pub fn new(profiles: &'a [Profile]) -> Self {
         let models = profiles.par_iter().map(Model::new).collect();
-        Self { models, residence: Residence::default(), tilings: ssv::Tilings::default() }
+        Self { profiles, models, residence: Residence::default(), tilings: ssv::Tilings::default() }
+    }
+}
+
+impl Drop for Models<'_> {
+    fn drop(&mut self) {
+        Profile::release(self.profiles);
     }
 }
 

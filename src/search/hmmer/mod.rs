@@ -18,12 +18,9 @@
 //! # Ok::<(), seqwave::Error>(())
 //! ```
 
-mod digest;
 mod options;
-mod paced;
 mod pipeline;
 mod ranking;
-mod scores;
 
 use std::iter::repeat;
 use std::ops::Range;
@@ -34,7 +31,7 @@ use rayon::prelude::*;
 pub use options::{Options, Queries, Threshold, Thresholds};
 
 use crate::db::{Database, FinalStop};
-use crate::engine::{Engine, Pass, split_range};
+use crate::engine::{Engine, Pass, runs};
 use crate::error::{Error, Result};
 use crate::hmm::testing;
 pub use crate::hmm::{
@@ -74,20 +71,6 @@ pub(crate) fn open(engine: &Engine, profiles: &Path, sequences: &Path) -> Result
     let open = || rayon::join(|| Profiles::open(profiles), || Database::open(sequences, FinalStop::Keep));
     let (profiles, sequences) = engine.timed("reading", open);
     Ok((profiles?, sequences?))
-}
-
-/// Cuts `items` into runs that each cost about the next of `budgets`.
-fn runs(
-    items: Range<usize>,
-    budgets: impl Iterator<Item = u64>,
-    cost: impl Fn(usize) -> u64,
-) -> impl Iterator<Item = Range<usize>> {
-    let mut rest = Some(items).filter(|items| !items.is_empty());
-    budgets.map_while(move |budget| {
-        let run;
-        (run, rest) = split_range(rest.take()?, budget, &cost);
-        Some(run)
-    })
 }
 
 impl<'a> Search<'a> {

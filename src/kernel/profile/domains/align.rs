@@ -54,7 +54,7 @@ pub struct Tables {
 impl Tables {
     pub(super) fn of<'a>(model: &'a Model) -> &'a Self {
         model.alignment.get_or_init(|| {
-            let steps = Steps::<Gate>::new(&model.profile.nodes, 16, model.states().div_ceil(16));
+            let steps = Steps::<Gate>::new(&model.nodes(), 16, model.states().div_ceil(16));
             let (last, inner) = steps.states[..model.states()].split_last().expect("a profile has a state");
             let gates = |s: &Step<Gate>| {
                 [
@@ -145,7 +145,7 @@ pub fn envelope(
         if !null2.iter().all(|odds| odds.is_finite()) {
             return None;
         }
-        ln_each(&mut null2, 1.0);
+        ln_each(&mut null2);
         let mut alignment = Tracer { tables, matrices: &matrices }.trace()?;
         alignment.residues = alignment.residues.shifted(span.from - 1);
         Some(Aligned { nats, null2, alignment })

@@ -22,9 +22,9 @@ pub use memory::TooLarge;
 pub use sampling_matrix::Tables as SamplingTables;
 
 use super::Model;
-use super::lanes::without_subnormals;
 use super::plan7::backward;
 use super::plan7::forward::{self, Flanks, Mode};
+use super::subnormals::without_subnormals;
 use crate::engine::Cost;
 use crate::hmm::{Alignment, Estimates, Span};
 

@@ -39,7 +39,7 @@ pub fn envelopes(
         let matrix = Matrix { tables, depth: tables.transitions.len(), cells: matrix, flanks: &flanks, mode };
         dispatch!(level, simd => sample(simd, matrix, Random::new(seed), codes, null2))
     })?;
-    ln_each(null2, 1.0);
+    ln_each(null2);
     Ok(cluster::envelopes(&segments, codes.len())
         .into_iter()
         .map(|span| span.shifted(region.from - 1))

@@ -66,8 +66,9 @@ impl Tables {
     pub(super) fn of<'a>(model: &'a Model) -> &'a Self {
         model.sampling.get_or_init(|| {
             let (states, depth) = (model.states(), model.states().div_ceil(4).max(2));
+            let nodes = model.nodes();
             let quad = |place: usize, back: usize, score: fn(&Node) -> f32| -> Quad {
-                let node = |lane: usize| model.profile.nodes.get((lane * depth + place).wrapping_sub(back));
+                let node = |lane: usize| nodes.get((lane * depth + place).wrapping_sub(back));
                 std::array::from_fn(|lane| node(lane).map_or(0.0, |node| odds(score(node))))
             };
             let transitions = |place| Transitions {

@@ -8,7 +8,8 @@ use fearless_simd::{Level, dispatch, f32x16};
 use fearless_simd_macros::simd;
 
 use super::super::Model;
-use super::super::lanes::{Floats, Lanes, Scratch, stripe, without_subnormals};
+use super::super::lanes::{Floats, Lanes, Scratch, stripe};
+use super::super::subnormals::without_subnormals;
 use super::Algorithm;
 use super::steps::{Step, Steps};
 use crate::hmm::statistics::WORDS_PER_NAT;
@@ -72,7 +73,7 @@ pub struct Tables {
 impl Tables {
     pub fn of<'a>(model: &'a Model) -> &'a Self {
         model.forward.get_or_init(|| {
-            let steps = Steps::<f32>::new(&model.profile.nodes, 16, model.states().div_ceil(16));
+            let steps = Steps::<f32>::new(&model.nodes(), 16, model.states().div_ceil(16));
             Self {
                 emissions: stripe(model.odds(), model.states(), 0.0),
                 spans: [1, 2, 4, 8].map(|distance| Lanes::from_fn(|lane| steps.span_before(lane, distance))),

@@ -45,14 +45,14 @@ pub trait Algorithm: Sync {
     /// Brings a raw score into the range that the CPU's lanes have.
     fn limit(raw: i32, model: &Model, length: usize) -> i32;
 
-    /// Infinite where the raw score is at the top of its range.
+    /// A raw score in nats. Infinite where the raw score is at the top of its range.
     fn nats(raw: i32, model: &Model, length: usize) -> f32;
 
     /// The weight of leaving a flanking state.
     fn leave(length: usize) -> Self::Weight;
 
     fn steps(model: &Model, lanes: usize, depth: usize) -> Steps<Self::Weight> {
-        Steps::new(&model.profile.nodes, lanes, depth)
+        Steps::new(&model.nodes(), lanes, depth)
     }
 
     /// By code and then by state.

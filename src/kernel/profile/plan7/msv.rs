@@ -77,7 +77,7 @@ pub struct Tables(Vec<Bytes>);
 
 /// A match state that reaches this would overflow HMMER's bytes, and passes every filter.
 fn overflow(model: &Model) -> i16 {
-    255 - i16::from(model.best_byte)
+    255 - i16::from(model.best_byte())
 }
 
 /// The MSV score in nats, if the SSV score settles it.

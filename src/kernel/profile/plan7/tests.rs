@@ -19,13 +19,13 @@ pub fn scalar(
     const NONE: f64 = f64::NEG_INFINITY;
     let [stay, leave, repeat, finish] = flank;
     let (mut n, mut j, mut c) = (0.0, NONE, NONE);
-    let mut above = vec![[NONE; 3]; profile.states()];
+    let (nodes, mut above) = (profile.nodes(), vec![[NONE; 3]; profile.states()]);
     for &code in sequence {
         let (begin, mut end, mut row) = (plus(n, j) + leave, NONE, above.clone());
-        for (k, node) in profile.nodes.iter().enumerate() {
+        for (k, node) in nodes.iter().enumerate() {
             let (mut entered, mut deleted) = (begin + score(node.entry), NONE);
             if k > 0 {
-                let (before, [m, i, d]) = (&profile.nodes[k - 1], above[k - 1]);
+                let (before, [m, i, d]) = (&nodes[k - 1], above[k - 1]);
                 let ways = [
                     m + score(before.match_match),
                     i + score(before.insert_match),
@@ -164,11 +164,8 @@ proptest! {
 fn delete_chains_cross_every_block_border() {
     for (states, stride) in [(64, 1), (200, 3), (1100, 67)] {
         let random = &mut fastrand::Rng::with_seed(states as u64);
-        let mut profile = testing::profile(random, states);
-        for node in &mut profile.nodes[..states - 1] {
-            (node.match_match, node.match_delete, node.delete_match, node.delete_delete) =
-                (-0.1, -1.0, -1.0, -0.002);
-        }
+        let transitions = |extend| [0.9, 0.05, 0.37, 0.5, 0.5, 0.37, extend];
+        let profile = testing::with_transitions(&testing::profile(random, states), transitions(0.998));
         let codes =
             |part: &[u8]| part.iter().map(|&letter| crate::seq::alphabet::code(letter)).collect::<Vec<_>>();
         let (consensus, mut chunk) = (&profile.header.consensus, crate::db::ChunkBuilder::default());
@@ -178,8 +175,7 @@ fn delete_chains_cross_every_block_border() {
         chunk.push(b"", []);
         let db = crate::Database::from_chunks(String::new(), vec![chunk.finish()], crate::FinalStop::Keep)
             .unwrap();
-        let mut unchained = profile.clone();
-        unchained.nodes.iter_mut().for_each(|node| node.delete_delete = -5.0);
+        let unchained = testing::with_transitions(&profile, transitions(0.007));
         let furthest = db.sequence(db.len() - 2);
         assert!(
             Viterbi::reference(&Model::new(&profile), furthest)

@@ -64,7 +64,7 @@ pub struct Tables {
 
 impl Tables {
     fn new(model: &Model) -> Self {
-        let steps = Steps::<i16>::new(&model.profile.nodes, 32, model.states().div_ceil(32));
+        let steps = Steps::<i16>::new(&model.nodes(), 32, model.states().div_ceil(32));
         let mut advantage = vec![i16::ZERO; steps.states.len()];
         for state in (0..model.states() - 1).rev() {
             let (step, next) = (&steps.states[state], &steps.states[state + 1]);

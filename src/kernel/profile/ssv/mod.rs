@@ -101,7 +101,12 @@ impl<'a> Ssv<'a> {
         Self { models, chunk, needs, states: models.iter().map(|model| model.states() as u64).sum() }
     }
 
-    /// Turns the scores of blocks into one for each pair.
+    fn on_cpu(&self, level: Level, records: impl Iterator<Item = usize>) -> Vec<Candidate> {
+        let shape = *self.models.tilings.cpu_shape.get_or_init(|| simd::best_shape(level, self.models));
+        simd::run(level, shape, self, records)
+    }
+
+    /// Turns the scores of blocks into one for each pair, in order.
     fn settle(&self, mut found: Vec<Candidate>, shape: Shape) -> Vec<Candidate> {
         found.sort_unstable_by_key(|c| {
             u64::from(c.pair.model) << 40 | u64::from(c.pair.record) << 8 | u64::from(!c.score)
@@ -153,8 +158,7 @@ impl Kernel for Ssv<'_> {
     }
 
     fn cpu(&self, level: Level, records: &Range<usize>) -> Vec<Candidate> {
-        let shape = *self.models.tilings.cpu_shape.get_or_init(|| simd::best_shape(level, self.models));
-        simd::run(level, shape, self, records.clone())
+        self.on_cpu(level, records.clone())
     }
 
     fn shaders(&self, capabilities: &Capabilities, _: &Range<usize>) -> Option<Vec<Shader>> {
@@ -178,9 +182,7 @@ impl Kernel for Ssv<'_> {
         let picked: Vec<_> =
             sample.pick(records.len(), wanted.max(4) as usize).iter().map(|i| records.start + i).collect();
         sample.add_checked(picked.len() * (self.models.len() - 1));
-        let mut on_cpu: Vec<_> =
-            picked.iter().flat_map(|&record| self.cpu(level, &(record..record + 1))).collect();
-        on_cpu.sort_unstable();
+        let on_cpu = self.on_cpu(level, picked.iter().copied());
         let is_picked =
             |candidate: &&Candidate| picked.binary_search(&(candidate.pair.record as usize)).is_ok();
         let mut disputed = on_cpu

@@ -1,20 +1,17 @@
 //! SSV on the CPU. A tile lives in registers: a byte lane for each block, a vector for each of its
 //! states. Lanes hold scores less 128, so that a saturating addition also applies the floor of 0.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i8x64};
 use fearless_simd_macros::simd;
 
-use super::super::lanes::{Bytes, push_striped};
+use super::super::lanes::{Bytes, Lanes};
 use super::super::{Model, Pair};
 use super::tiling::{Shape, Tile, tiles_needed};
 use super::{Candidate, Need, Ssv};
-use crate::hmm::SYMBOLS;
+use crate::hmm::transpose;
 
-/// A tile's scores, by code and then by the state's place in its block.
-pub type Table = Vec<Bytes>;
+const BLOCKS: usize = 64;
 
 /// The shape that takes the fewest instructions, of those that fit in the registers.
 pub fn best_shape(level: Level, models: &[Model]) -> Shape {
@@ -23,38 +20,73 @@ pub fn best_shape(level: Level, models: &[Model]) -> Shape {
     #[cfg(not(target_arch = "x86_64"))]
     let is_wide = (level, false).1;
     let depths = if is_wide { &[2, 4, 6, 8, 12, 16][..] } else { &[2, 4, 6] };
-    let shapes = depths.iter().map(|&depth| Shape { blocks: 64, depth });
+    let shapes = depths.iter().map(|&depth| Shape { blocks: BLOCKS, depth });
     shapes.min_by_key(|&shape| tiles_needed(models, shape) * (shape.depth + 2)).expect("there are shapes")
 }
 
-fn table(tile: &Tile, models: &[Model], shape: Shape) -> Table {
-    let mut table = Vec::with_capacity(SYMBOLS * shape.depth);
-    tile.rows(models, shape, |row| push_striped(row, &mut table));
-    table
+/// Gives `table` a tile's scores, by code and then by the state's place in its block. That takes
+/// no longer than sweeping one protein does, and less than keeping the table in fresh memory.
+#[simd]
+fn fill<S: Simd, const DEPTH: usize>(
+    simd: S,
+    table: &mut Vec<[Bytes; DEPTH]>,
+    tile: &Tile,
+    models: &[Model],
+) {
+    table.clear();
+    tile.rows(
+        models,
+        Shape { blocks: BLOCKS, depth: DEPTH },
+        #[inline(always)]
+        |row| {
+            let (mut vectors, mut scores) = ([i8x64::splat(simd, 0); DEPTH], [Lanes([0; BLOCKS]); DEPTH]);
+            for (vector, bytes) in vectors.iter_mut().zip(&row.as_chunks().0[..DEPTH]) {
+                *vector = i8x64::load_array_ref(simd, bytes);
+            }
+            for (scores, vector) in scores.iter_mut().zip(transpose(vectors)) {
+                scores.store(vector);
+            }
+            table.push(scores);
+        },
+    );
 }
 
-pub fn run(level: Level, shape: Shape, ssv: &Ssv, records: Range<usize>) -> Vec<Candidate> {
-    let sequences = records.clone().map(|record| ssv.chunk.sequence(record));
+pub fn run(level: Level, shape: Shape, ssv: &Ssv, records: impl Iterator<Item = usize>) -> Vec<Candidate> {
+    let run = match shape.depth {
+        2 => run_tiles::<2>,
+        4 => run_tiles::<4>,
+        6 => run_tiles::<6>,
+        8 => run_tiles::<8>,
+        12 => run_tiles::<12>,
+        _ => run_tiles::<16>,
+    };
+    ssv.settle(
+        run(level, &ssv.models.tilings.get(ssv.models, shape).tiles, ssv, &records.collect::<Vec<_>>()),
+        shape,
+    )
+}
+
+/// The blocks that score enough.
+fn run_tiles<const DEPTH: usize>(
+    level: Level,
+    tiles: &[Tile],
+    ssv: &Ssv,
+    records: &[usize],
+) -> Vec<Candidate> {
+    let sequences = records.iter().map(|&record| ssv.chunk.sequence(record));
     let sequences: Vec<_> = sequences.map(|sequence| (sequence, Need::of_length(sequence.len()))).collect();
-    let mut found = Vec::new();
-    for tile in &ssv.models.tilings.get(ssv.models, shape).tiles {
-        let table = tile.table.get_or_init(|| table(tile, ssv.models, shape));
+    let (mut table, mut found) = (Vec::new(), Vec::new());
+    for tile in tiles {
+        dispatch!(level, simd => fill(simd, &mut table, tile, ssv.models));
         let least = tile
             .blocks
             .iter()
             .map(|block| ssv.needs[block.model])
             .reduce(Need::min)
             .expect("a tile has a block");
-        for (record, &(sequence, need)) in records.clone().zip(&sequences) {
+        for (&record, &(sequence, need)) in records.iter().zip(&sequences) {
             let (best, mut lanes) = dispatch!(level, simd => {
-                let best = match shape.depth {
-                    2 => sweep::<_, 2>(simd, table, sequence),
-                    4 => sweep::<_, 4>(simd, table, sequence),
-                    6 => sweep::<_, 6>(simd, table, sequence),
-                    8 => sweep::<_, 8>(simd, table, sequence),
-                    12 => sweep::<_, 12>(simd, table, sequence),
-                    _ => sweep::<_, 16>(simd, table, sequence),
-                };
+                let best = sweep::<_, DEPTH>(simd, &table, sequence);
                 (best.to_array(), best.simd_ge(least.threshold(need).wrapping_sub(128) as i8).to_bitmask())
             });
             while lanes != 0 {
@@ -72,13 +104,12 @@ pub fn run(level: Level, shape: Shape, ssv: &Ssv, records: Range<usize>) -> Vec<
             }
         }
     }
-    ssv.settle(found, shape)
+    found
 }
 
 /// Each block's best score.
 #[simd]
-fn sweep<S: Simd, const DEPTH: usize>(simd: S, table: &[Bytes], sequence: &[u8]) -> i8x64<S> {
-    let rows = table.as_chunks::<DEPTH>().0;
+fn sweep<S: Simd, const DEPTH: usize>(simd: S, rows: &[[Bytes; DEPTH]], sequence: &[u8]) -> i8x64<S> {
     let floor = i8x64::splat(simd, i8::MIN);
     let mut cells = [floor; DEPTH];
     let mut best = [floor; 4];

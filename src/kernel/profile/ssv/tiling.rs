@@ -11,7 +11,6 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::super::Model;
-use super::simd::Table;
 use crate::hmm::SYMBOLS;
 use crate::seq::alphabet::SEPARATOR;
 
@@ -51,11 +50,11 @@ pub struct Block {
 pub struct Tile {
     /// A tile that is not full ends in blocks of walls.
     pub blocks: Vec<Block>,
-    pub(super) table: OnceLock<Table>,
 }
 
 impl Tile {
     /// Gives `write` the scores of all the tile's states, for one residue code after another.
+    #[inline(always)]
     pub fn rows(&self, models: &[Model], shape: Shape, mut write: impl FnMut(&[i8])) {
         let mut row = vec![WALL; shape.states()];
         let pieces: Vec<_> =
@@ -84,13 +83,15 @@ pub struct Tiling {
 impl Tiling {
     /// Fills each tile with the longest pieces that still fit.
     fn new(models: &[Model], shape: Shape) -> Self {
-        let mut pieces_by_size = vec![Vec::new(); shape.blocks + 1];
+        let mut pieces_by_size: Vec<_> = (0..=shape.blocks).map(|_| Vec::new()).collect();
         for (number, model) in models.iter().enumerate() {
-            cut(number, model.states(), shape).for_each(|piece| pieces_by_size[piece.len()].push(piece));
+            for blocks in cut(number, model.states(), shape) {
+                pieces_by_size[blocks.len()].push(blocks);
+            }
         }
         let mut tiles = Vec::new();
         loop {
-            let mut blocks = Vec::new();
+            let mut blocks = Vec::with_capacity(shape.blocks);
             while let Some(piece) =
                 pieces_by_size[..=shape.blocks - blocks.len()].iter_mut().rev().find_map(Vec::pop)
             {
@@ -99,25 +100,29 @@ impl Tiling {
             if blocks.is_empty() {
                 return Self { shape, tiles };
             }
-            tiles.push(Tile { blocks, table: OnceLock::new() });
+            tiles.push(Tile { blocks });
         }
     }
 }
 
 /// The blocks of each piece of a profile.
-fn cut(model: usize, states: usize, shape: Shape) -> impl Iterator<Item = Vec<Block>> {
+fn cut(
+    model: usize,
+    states: usize,
+    shape: Shape,
+) -> impl Iterator<Item = impl ExactSizeIterator<Item = Block>> {
     let (room, overlap) = (shape.states() - WALLS, OVERLAP.next_multiple_of(shape.depth));
     let next = move |&first: &usize| (first + room < states).then_some(first + room - overlap);
     std::iter::successors(Some(0), next).map(move |first| {
         let last = states.min(first + room);
-        let block = |start: usize| Block {
+        let block = move |start: usize| Block {
             model,
             start: start.min(last),
             end: last.min(start + shape.depth),
             opens_piece: first > 0 && start == first,
             reports: start < last && (first == 0 || start >= first + overlap),
         };
-        (first..last + WALLS).step_by(shape.depth).map(block).collect()
+        (first..last + WALLS).step_by(shape.depth).map(block)
     })
 }
 

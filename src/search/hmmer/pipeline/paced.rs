@@ -3,8 +3,7 @@
 use std::sync::mpsc::channel;
 use std::sync::{Mutex, PoisonError};
 
-use super::runs;
-use crate::engine::Cost;
+use crate::engine::{Cost, runs};
 
 /// About how long a task takes, and so how long other work waits for a core.
 const TASK_COST: Cost = 500_000;

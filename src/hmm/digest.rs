@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::hmm::{Profile, Profiles};
+use super::{Profile, Profiles};
 
 impl Profiles {
     /// The same for the same profiles in the same order, and all but surely for no others.
@@ -14,7 +14,7 @@ impl Profiles {
 
 fn checksum((place, profile): (usize, &Profile)) -> u64 {
     let mut scores = profile.emission_table();
-    for node in &profile.nodes {
+    for node in profile.nodes() {
         scores.extend([node.entry, node.match_match, node.match_insert, node.match_delete]);
         scores.extend([node.insert_match, node.insert_insert, node.delete_match, node.delete_delete]);
     }
