@@ -1,7 +1,7 @@
-// Finds where matches begin in one piece of the queries an invocation. It is the twin of
+// Each invocation finds where matches begin in one piece of the queries. This is the twin of
 // src/kernel/tree_walk/walk.rs, which explains the walk; src/index/suffix_tree has the layout.
 //
-// Constants: SEEDS (stop at the minimum length, for -maxmatch), TILED (the order of the texels).
+// The constant SEEDS stops each walk at the minimum length, for -maxmatch.
 
 struct Params {
     // Positions count from the start of `queries`.
@@ -52,14 +52,10 @@ fn squeeze(bits: u32) -> u32 {
 // Half 0 of a node holds its children by base; half 1 its depth, start, link and other children.
 fn texel(cell: u32, half: u32) -> vec4<u32> {
     let index = 2u * cell + half;
-#if TILED
     let tile = index >> 6u;
     let tile_bits = params.width_bits - 3u;
     let corner = vec2(tile & ((1u << tile_bits) - 1u), tile >> tile_bits) * 8u;
     return textureLoad(tree, corner + vec2(squeeze(index >> 1u), squeeze(index)), 0);
-#else
-    return textureLoad(tree, vec2(index & ((1u << params.width_bits) - 1u), index >> params.width_bits), 0);
-#end
 }
 
 fn lane(words: vec4<u32>, index: u32) -> u32 {

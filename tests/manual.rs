@@ -64,6 +64,30 @@ fn links_answer_version_probes_and_replace_nothing() {
 }
 
 #[test]
+fn every_commands_help_has_an_example() {
+    let folder = Folder::new();
+    let overview = folder.stdout("seqwave --help");
+    let listed = overview.lines().skip_while(|&line| line != "Commands:").take_while(|line| !line.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let names: Vec<_> = names.filter(|&name| !["", "help"].contains(&name)).collect();
+    assert!(names.len() >= 14, "{overview}");
+    for name in names {
+        let help = folder.stdout(&format!("seqwave {name} --help"));
+        let examples = help.split_once("Example").unwrap_or_default().1;
+        assert!(examples.contains(&format!("seqwave {name}")), "{help}");
+    }
+}
+
+#[test]
+fn errors_give_advice_that_helps() {
+    let folder = Folder::with_example();
+    assert!(folder.error("seqwave index db.fa -o missing/db.swx").contains("make its folder first"));
+    let error = folder.error("seqwave mummer -k 3 db.fa q.fa");
+    assert!(error.contains("'-k'") && error.contains("--help") && !error.contains("as a value"), "{error}");
+    assert!(folder.error("seqwave mummer -maxmach db.fa q.fa").contains("'--maxmatch'"));
+}
+
+#[test]
 fn completions_and_man_pages_cover_the_commands() {
     let folder = Folder::new();
     assert!(folder.stdout("source <(seqwave completions bash); declare -f _seqwave").contains("--max-hits"));

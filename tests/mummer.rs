@@ -83,7 +83,7 @@ fn back_ends_and_pages_do_not_change_the_report() {
         assert!(report.lines().count() > 1000);
         assert_eq!(folder.stdout(&line.replace("{engine}", "--page-length 3000")), report);
         if has_gpu() {
-            let small = "--device gpu --verify all --gpu-memory 800K --tree-layout rows -v";
+            let small = "--device gpu --verify all --gpu-memory 800K -v";
             let (paged, log) = folder.succeeds(&line.replace("{engine}", small));
             assert_eq!(paged, report);
             assert!(log.contains("pages: 2") && log.contains("tree walk on GPU"), "{log}");

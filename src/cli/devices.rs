@@ -10,6 +10,9 @@ use crate::search::self_test;
 
 /// List the GPUs, and say which will be used
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  seqwave devices
+  seqwave devices --test --device 0")]
 pub struct Args {
     /// Run every kernel on each adapter, and compare all results with the CPU's
     #[arg(long)]

@@ -1,11 +1,9 @@
-//! The flags that every command takes, and the progress and report of a job.
+//! The flags that every command takes, and the engine that they start.
 
 use std::num::NonZeroUsize;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use indicatif::{ProgressBar, ProgressStyle};
-
+use super::progress::with_progress;
 use crate::engine::{Device, Engine, EngineOptions, Verify};
 use crate::error::{Error, Result};
 use crate::gpu::{FeatureSet, Injection};
@@ -51,33 +49,25 @@ impl EngineArgs {
 
     /// Starts the threads and the engine, and runs `job` with a progress bar.
     pub fn run(&self, job: impl FnOnce(&Engine) -> Result<()>) -> Result<()> {
+        self.run_with(Engine::progress, job)
+    }
+
+    /// The same for a job that has its own measure of the `share` that is done.
+    pub fn run_with(
+        &self,
+        share: impl Fn(&Engine) -> f64 + Send,
+        job: impl FnOnce(&Engine) -> Result<()>,
+    ) -> Result<()> {
         let start = Instant::now();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, NonZeroUsize::get));
         pool.build_global().map_err(|e| Error::Options(format!("cannot start threads: {e}")))?;
         // Closing a device takes longer than ending the process does.
         let engine = &*Box::leak(Box::new(Engine::new(self.options())));
-        with_progress(engine, || job(engine))?;
+        with_progress(move || share(engine), || job(engine))?;
         if self.verbose {
             engine.report().iter().for_each(|line| log::info!("{line}"));
             log::info!("total: {:.3} s", start.elapsed().as_secs_f64());
         }
         Ok(())
     }
-}
-
-/// Draws a bar from the job's first second on. indicatif draws only on a terminal.
-fn with_progress<T>(engine: &Engine, job: impl FnOnce() -> T) -> T {
-    const STEPS: u64 = 1000;
-    std::thread::scope(|scope| {
-        let (_running, ended) = channel::<()>();
-        scope.spawn(move || {
-            let style = ProgressStyle::with_template("{bar:40} {percent}%  {elapsed} so far, {eta} left");
-            let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
-            while ended.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
-                bar.set_position((engine.progress() * STEPS as f64) as u64);
-            }
-            bar.finish_and_clear();
-        });
-        job()
-    })
 }

@@ -21,9 +21,7 @@ pub fn open_with(
     open_queries: impl FnOnce() -> Result<Database>,
     open_targets: impl FnOnce() -> Result<Database>,
 ) -> Result<(Database, Database)> {
-    if paths == [Path::new("-"); 2] {
-        return Err(Error::Options("only one of the two files can be standard input".into()));
-    }
+    require_one_stdin(paths)?;
     let [queries, targets] =
         paths.map(|path| files(path).iter().map(|f| f.metadata().map_or(0, |f| f.len())).max().unwrap_or(0));
     engine.prepare(Recurrence::Bound.cost(queries.saturating_mul(targets)) / 2);
@@ -35,6 +33,14 @@ pub fn open_with(
         log::warn!("{} holds no sequences, so there are no hits", queries.file());
     }
     Ok((queries, targets))
+}
+
+/// Refuses `-` for both files.
+pub fn require_one_stdin(paths: [&Path; 2]) -> Result<()> {
+    if paths == [Path::new("-"); 2] {
+        return Err(Error::Options("only one of the two files can be standard input".into()));
+    }
+    Ok(())
 }
 
 /// The output of a search, which may replace none of its inputs.

@@ -18,10 +18,16 @@ pub enum Command {
     },
     /// Print a script that completes seqwave's commands and flags in a shell
     #[command(after_help = "Example:\n  source <(seqwave completions bash)")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
     /// Write a man page for each command
     #[command(after_help = "Example:\n  seqwave man ~/.local/share/man/man1")]
-    Man { folder: PathBuf },
+    Man {
+        /// Where to write them; it is made if need be
+        folder: PathBuf,
+    },
 }
 
 impl Command {

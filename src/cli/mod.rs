@@ -12,6 +12,7 @@ mod mummer;
 mod output;
 mod pairs;
 mod peer_flags;
+mod progress;
 mod scoring;
 mod search;
 
@@ -19,6 +20,7 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
+use clap::error::ContextKind;
 use clap::{CommandFactory, Parser};
 
 use crate::error::{Error, Result};
@@ -42,8 +44,7 @@ enum Command {
     Devices(devices::Args),
     #[command(flatten)]
     Hmmer(hmmer::Command),
-    #[command(flatten)]
-    Mummer(mummer::Command),
+    Mummer(mummer::Args),
     #[command(flatten)]
     Install(install::Command),
 }
@@ -59,7 +60,7 @@ impl Command {
             Self::Devices(args) => args.run(),
             Self::Index(args) => args.run(),
             Self::Hmmer(command) => command.run(),
-            Self::Mummer(command) => command.run(),
+            Self::Mummer(args) => args.run(),
         }
     }
 }
@@ -74,7 +75,9 @@ pub fn main() -> ! {
         .parse_env("SEQWAVE_LOG")
         .format(|out, record| writeln!(out, "seqwave: {}", record.args()))
         .init();
-    let status = match Command::parse_from(arguments()).run() {
+    let command =
+        Command::try_parse_from(arguments()).unwrap_or_else(|error| without_false_tip(error).exit());
+    let status = match command.run() {
         Ok(()) => 0,
         Err(Error::Output(cause)) if cause.kind() == ErrorKind::BrokenPipe => 0,
         Err(error) => {
@@ -86,6 +89,14 @@ pub fn main() -> ! {
     // A driver may still be opening a device or compiling on another thread, and its exit
     // handlers would race with that. SAFETY: all output is written.
     unsafe { libc::_exit(status) }
+}
+
+/// clap tells how to pass an unknown flag as a value. It is far more likely a flag of a peer.
+fn without_false_tip(mut error: clap::Error) -> clap::Error {
+    if error.kind() == clap::error::ErrorKind::UnknownArgument {
+        error.remove(ContextKind::Suggested);
+    }
+    error
 }
 
 /// The process's arguments, in the form that clap reads.

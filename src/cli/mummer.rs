@@ -8,19 +8,7 @@ use super::merge::ShardArgs;
 use super::output::Output;
 use crate::error::Result;
 use crate::format::part::Shard;
-use crate::search::mummer::{Columns, Job, Layout, Mode, Options, Strands};
-
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Mummer(Args),
-}
-
-impl Command {
-    pub fn run(self) -> Result<()> {
-        let Self::Mummer(args) = self;
-        args.run()
-    }
-}
+use crate::search::mummer::{Columns, Job, Mode, Options, Strands};
 
 /// Find maximal exact matches, with the flags and the report of MUMmer's mummer
 #[derive(clap::Args)]
@@ -77,8 +65,6 @@ pub struct Args {
     /// MUMmer4's second count of threads
     #[arg(long, hide = true)]
     qthreads: Option<NonZeroUsize>,
-    #[arg(long, value_enum, default_value_t, hide = true)]
-    tree_layout: Layout,
     #[command(flatten)]
     shard: ShardArgs,
     #[command(flatten)]
@@ -108,11 +94,10 @@ impl Args {
                 matched_text: self.matched_text,
             },
             page_length: self.page_length.map_or(defaults.page_length, |letters| letters as usize),
-            layout: self.tree_layout,
         }
     }
 
-    fn run(mut self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         let inputs: Vec<_> = self.queries.iter().chain([&self.reference]).map(PathBuf::as_path).collect();
         let mut out = Output::create(self.output.as_deref(), &inputs)?;
         self.engine.threads = self.engine.threads.max(self.qthreads);

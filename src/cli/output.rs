@@ -37,7 +37,13 @@ impl Output {
                 "the output would replace an input; choose another name",
             ));
         }
-        Self::open(path).map_err(|e| Error::io(path.display(), e))
+        Self::open(path).map_err(|cause| {
+            let advice = match cause.kind() {
+                io::ErrorKind::NotFound => "make its folder first",
+                _ => "choose another place for the output",
+            };
+            Error::io(path.display(), io::Error::new(cause.kind(), format!("{cause}; {advice}")))
+        })
     }
 
     fn new(sink: impl Write + Send + 'static, partial: Option<Partial>) -> Self {

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::engine::EngineArgs;
+use super::inputs::require_one_stdin;
 use super::merge::ShardArgs;
 use super::output::Output;
 use crate::db::Database;
@@ -23,6 +24,9 @@ use flags::{Echo, Flags};
 pub enum Command {
     /// Search sequences with profiles, as HMMER's hmmsearch
     #[command(before_help = banner(Program::Search), allow_negative_numbers = true)]
+    #[command(after_help = "Examples:
+  seqwave hmmsearch globin.hmm proteins.fa
+  seqwave hmmsearch --cut_ga -o /dev/null --domtblout domains.tbl Pfam-A.hmm.gz proteins.fa")]
     Hmmsearch {
         #[command(flatten)]
         args: Args,
@@ -35,6 +39,9 @@ pub enum Command {
     },
     /// Search profiles with sequences, as HMMER's hmmscan
     #[command(before_help = banner(Program::Scan), allow_negative_numbers = true)]
+    #[command(after_help = "Examples:
+  seqwave hmmscan Pfam-A.hmm protein.fa
+  seqwave hmmscan -E 1e-5 --noali --tblout hits.tbl Pfam-A.hmm proteins.fa")]
     Hmmscan {
         #[command(flatten)]
         args: Args,
@@ -81,9 +88,7 @@ struct Job {
 impl Job {
     fn run(&self, engine: &Engine) -> Result<()> {
         let Args { profiles, sequences, flags, .. } = &self.args;
-        if profiles == Path::new("-") && sequences == Path::new("-") {
-            return Err(Error::Options("only one of the two files can be standard input".into()));
-        }
+        require_one_stdin([profiles, sequences])?;
         let mut outputs = self.outputs()?;
         let interleaves = self.files().iter().filter(|(_, path)| is_stream(path)).count() > 1;
         // Freeing all of Pfam takes longer than ending the process does.

@@ -21,7 +21,6 @@ mod tiles;
 pub use lcp::SortedText;
 pub use leaves::Leaves;
 pub use sequences::{Match, Sequences};
-pub use tiles::Layout;
 
 use crate::gpu::Residence;
 use crate::index::memory::{Array, Shared, Word, prefetch};

@@ -1,4 +1,5 @@
-//! Where the tree's cells lie in a texture.
+//! Where the tree's cells lie in a texture: tile by tile, and along a Z curve in each, so that
+//! neighbouring cells share cache lines.
 
 use rayon::prelude::*;
 
@@ -12,16 +13,6 @@ const TILE_TEXELS: usize = TILE_SIDE * TILE_SIDE;
 pub(super) const TILE_CELLS: usize = TILE_TEXELS / 2;
 /// What the tree of a genome takes for each letter, with some to spare.
 const TEXTURE_BYTES_A_LETTER: u64 = 29;
-
-/// The order of the texels in the texture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Layout {
-    /// Tile by tile, and along a Z curve in each, so that neighbouring cells share cache lines.
-    #[default]
-    Tiles,
-    /// Row by row, for comparison.
-    Rows,
-}
 
 /// Puts a zero between the three bits of a coordinate in a tile.
 const fn spread(bits: usize) -> usize {
@@ -56,21 +47,17 @@ impl SuffixTree {
         [width, texels.div_ceil(width).next_multiple_of(TILE_SIDE)]
     }
 
-    pub fn upload(&self, session: &Session, layout: Layout) -> Result<Buffer, Fault> {
+    pub fn upload(&self, session: &Session) -> Result<Buffer, Fault> {
         let size @ [width, _] = self.texture_size();
         let texels = self.cells[..self.len].as_flattened().as_chunks::<{ CELL_WORDS / 2 }>().0;
         let read = |texel: &[Word; 4]| texel.each_ref().map(Word::get);
         session.texture(size, TILE_SIDE, |first_row, band| {
-            // In both layouts, one row of tiles holds the same texels.
             let sources = texels[first_row * width..].par_chunks(TILE_SIDE * width);
-            band.par_chunks_mut(TILE_SIDE * width).zip(sources).for_each(|(rows, source)| match layout {
-                Layout::Rows => rows.iter_mut().zip(source).for_each(|(to, from)| *to = read(from)),
-                Layout::Tiles => {
-                    for (number, tile) in source.as_chunks::<TILE_TEXELS>().0.iter().enumerate() {
-                        for y in 0..TILE_SIDE {
-                            let row = &mut rows[y * width + number * TILE_SIDE..][..TILE_SIDE];
-                            (0..TILE_SIDE).for_each(|x| row[x] = read(&tile[spread(x) << 1 | spread(y)]));
-                        }
+            band.par_chunks_mut(TILE_SIDE * width).zip(sources).for_each(|(rows, source)| {
+                for (number, tile) in source.as_chunks::<TILE_TEXELS>().0.iter().enumerate() {
+                    for y in 0..TILE_SIDE {
+                        let row = &mut rows[y * width + number * TILE_SIDE..][..TILE_SIDE];
+                        (0..TILE_SIDE).for_each(|x| row[x] = read(&tile[spread(x) << 1 | spread(y)]));
                     }
                 }
             });

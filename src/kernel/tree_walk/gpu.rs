@@ -7,7 +7,6 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Goal, Hit, TreeWalk};
 use crate::gpu::{Fault, Session, Shader};
-use crate::index::suffix_tree::Layout;
 use crate::index::suffix_tree::letters::PADDING;
 
 const WORKGROUP: usize = 64;
@@ -28,12 +27,12 @@ pub(super) struct Params {
     pub width_bits: u32,
 }
 
-pub(super) fn shader(goal: Goal, layout: Layout) -> Shader {
+pub(super) fn shader(goal: Goal) -> Shader {
     let parts = [
         include_str!("../../../shaders/shared/append.wgsl"),
         include_str!("../../../shaders/tree_walk.wgsl"),
     ];
-    Shader::new("tree_walk", &parts).with("SEEDS", goal == Goal::Seeds).with("TILED", layout == Layout::Tiles)
+    Shader::new("tree_walk", &parts).with("SEEDS", goal == Goal::Seeds)
 }
 
 /// The whole words of a text, which leaves out some of its padding at most.
@@ -44,7 +43,7 @@ fn words(letters: &[u8]) -> &[[u8; 4]] {
 impl TreeWalk<'_> {
     pub(super) fn walk_on(&self, session: &mut Session, pieces: &Range<usize>) -> Result<Vec<Hit>, Fault> {
         let (tree, rules) = (self.tree, self.rules);
-        let texture = session.resident(tree.residence(), "tree", || tree.upload(session, rules.layout))?;
+        let texture = session.resident(tree.residence(), "tree", || tree.upload(session))?;
         let text = session.resident(tree.residence(), "text", || session.upload(words(tree.text())))?;
 
         // The walk also looks at the letter before a piece.
@@ -65,7 +64,7 @@ impl TreeWalk<'_> {
             width_bits: tree.texture_size()[0].ilog2(),
         }])?;
 
-        let shader = shader(rules.goal, rules.layout);
+        let shader = shader(rules.goal);
         let capacity = pieces.len() * rules.hits_a_piece.load(Relaxed);
         let mut hits: Vec<Hit> = session.collect(capacity, |session, appended| {
             let workgroups = pieces.len().div_ceil(WORKGROUP) as u32;

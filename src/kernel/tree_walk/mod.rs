@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use crate::engine::{Cost, Kernel, Pass, Sample};
 use crate::error::Result;
 use crate::gpu::{Capabilities, Fault, Session, Shader};
-use crate::index::suffix_tree::{Child, Layout, Sequences, SuffixTree};
+use crate::index::suffix_tree::{Child, Sequences, SuffixTree};
 use walk::Span;
 
 /// The cost of one query letter.
@@ -48,7 +48,6 @@ pub enum Goal {
 pub struct Rules {
     pub goal: Goal,
     pub min_length: usize,
-    pub layout: Layout,
     /// The starts in a piece.
     pub piece: usize,
     /// How far a piece looks past its end. It is at least `min_length`.
@@ -58,9 +57,9 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn new(goal: Goal, min_length: usize, layout: Layout) -> Self {
+    pub fn new(goal: Goal, min_length: usize) -> Self {
         let (piece, overlap) = (min_length.max(256), min_length + 256);
-        Self { goal, min_length, layout, piece, overlap, hits_a_piece: AtomicUsize::new(8) }
+        Self { goal, min_length, piece, overlap, hits_a_piece: AtomicUsize::new(8) }
     }
 }
 
@@ -198,7 +197,7 @@ impl Kernel for TreeWalk<'_> {
 
     fn shaders(&self, capabilities: &Capabilities, _: &Range<usize>) -> Option<Vec<Shader>> {
         let suits = self.rules.min_length <= LONGEST_MIN_LENGTH_ON_GPU && self.tree.fits(capabilities);
-        suits.then(|| vec![gpu::shader(self.rules.goal, self.rules.layout)])
+        suits.then(|| vec![gpu::shader(self.rules.goal)])
     }
 
     fn gpu(&self, session: &mut Session, pieces: &Range<usize>) -> Result<Vec<Hit>, Fault> {

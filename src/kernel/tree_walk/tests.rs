@@ -38,16 +38,12 @@ impl Case {
     }
 }
 
-fn cases() -> impl Strategy<Value = (u64, usize, usize, usize, usize, bool)> {
-    (any::<u64>(), 0..3usize, 1..30usize, 1..70usize, 0..40usize, any::<bool>())
+fn cases() -> impl Strategy<Value = (u64, usize, usize, usize, usize)> {
+    (any::<u64>(), 0..3usize, 1..30usize, 1..70usize, 0..40usize)
 }
 
-fn case((seed, goal, min_length, piece, beyond, tiled): (u64, usize, usize, usize, usize, bool)) -> Case {
-    let layout = if tiled { Layout::Tiles } else { Layout::Rows };
-    Case::new(
-        seed,
-        Rules { piece, overlap: min_length + beyond, ..Rules::new(GOALS[goal], min_length, layout) },
-    )
+fn case((seed, goal, min_length, piece, beyond): (u64, usize, usize, usize, usize)) -> Case {
+    Case::new(seed, Rules { piece, overlap: min_length + beyond, ..Rules::new(GOALS[goal], min_length) })
 }
 
 proptest! {
@@ -105,7 +101,7 @@ fn a_piece_that_takes_too_long_is_left_to_the_cpu() {
     let run = [b"A".repeat(3000)];
     let (reference, queries) = (joined(&run, REFERENCE_END), joined(&run, QUERY_END));
     let tree = SuffixTree::build(SortedText::new(&reference, 1..reference.len()).unwrap(), 20, true).unwrap();
-    let rules = Rules { piece: 3000, ..Rules::new(Goal::Seeds, 20, Layout::Tiles) };
+    let rules = Rules { piece: 3000, ..Rules::new(Goal::Seeds, 20) };
     let walk = TreeWalk::new(&tree, &queries, &rules);
     for gpu in gpus().iter().take(1) {
         let hits = walk.gpu(&mut Session::new(gpu), &walk.pieces()).unwrap();
@@ -116,7 +112,7 @@ fn a_piece_that_takes_too_long_is_left_to_the_cpu() {
 
 #[test]
 fn a_hit_that_is_changed_in_any_way_is_not_confirmed() {
-    let case = Case::new(7, Rules::new(Goal::Unique, 8, Layout::Tiles));
+    let case = Case::new(7, Rules::new(Goal::Unique, 8));
     let walk = case.walk();
     let mut hits = walk.cpu(Level::new(), &walk.pieces());
     hits.retain(|hit| !hit.is_unfinished());
@@ -136,10 +132,10 @@ fn a_hit_that_is_changed_in_any_way_is_not_confirmed() {
 #[test]
 fn every_variant_is_portable() {
     let core = all_capabilities().next().unwrap();
-    for (goal, layout) in GOALS.into_iter().flat_map(|goal| [(goal, Layout::Tiles), (goal, Layout::Rows)]) {
-        assert_portable(&shader(goal, layout), &core);
+    for goal in GOALS {
+        assert_portable(&shader(goal), &core);
     }
-    let shader = shader(Goal::Unique, Layout::Tiles);
+    let shader = shader(Goal::Unique);
     assert_same_layout!(&shader, Hit { query, below, length });
     assert_same_layout!(
         &shader,

@@ -8,6 +8,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use super::Strands;
 use crate::db::{Database, FinalStop};
+use crate::engine::runs;
 use crate::error::{Error, Result};
 use crate::index::suffix_tree::Sequences;
 use crate::index::suffix_tree::letters::{self, GAPS, PADDING, QUERY_END, REFERENCE_END};
@@ -29,13 +30,9 @@ fn sources(input: Input, path: &Path, bytes: usize) -> Result<Box<dyn Iterator<I
         return Ok(Box::new(Blocks::new(input, bytes).map(|block| block.map(Source::Text))));
     }
     let database = Arc::new(Database::from_input(path, input, FinalStop::Keep)?);
-    let mut rest = Some(0..database.len()).filter(|records| !records.is_empty());
-    Ok(Box::new(std::iter::from_fn(move || {
-        let records;
-        let size = |record| (database.length(record) + database.title(record).len() + 1) as u64;
-        (records, rest) = crate::engine::split_range(rest.take()?, bytes as u64, size);
-        Some(Ok(Source::Index(database.clone(), records)))
-    })))
+    let size = |record| (database.length(record) + database.title(record).len() + 1) as u64;
+    let parts: Vec<_> = runs(0..database.len(), std::iter::repeat(bytes as u64), size).collect();
+    Ok(Box::new(parts.into_iter().map(move |records| Ok(Source::Index(database.clone(), records)))))
 }
 
 /// Turns records into letter codes.

@@ -1,11 +1,12 @@
 //! Matches between two databases as numbers, for jobs that print no report.
 
+use std::iter::repeat;
 use std::ops::Range;
 
 use super::input::Encoder;
 use super::{BATCH_BYTES, Mode, Options, Search, Strands, matches};
 use crate::db::Database;
-use crate::engine::{Engine, split_range};
+use crate::engine::{Engine, runs};
 use crate::error::Result;
 use crate::kernel::tree_walk::LETTER_COST;
 use crate::seq::alphabet::letter;
@@ -37,15 +38,9 @@ pub fn locate(
     let cost = 2 * queries.residues() * LETTER_COST;
     engine.prepare(cost);
     let reference = encode(Encoder::for_reference(true), reference, 0..reference.len());
-    let search = Search::new(engine, &reference, &options);
-    engine.expect(cost * search.pages.len() as u64);
-
-    let mut rest = Some(0..queries.len()).filter(|records| !records.is_empty());
-    let batches = std::iter::from_fn(|| {
-        let records;
-        (records, rest) = split_range(rest.take()?, BATCH_BYTES as u64, |i| queries.length(i) as u64 + 16);
-        Some(Ok(encode(Encoder::for_queries(strands, true), queries, records)))
-    });
+    let search = Search::new(engine, &reference, &options, cost);
+    let batches = runs(0..queries.len(), repeat(BATCH_BYTES as u64), |i| queries.length(i) as u64 + 16)
+        .map(|records| Ok(encode(Encoder::for_queries(strands, true), queries, records)));
     let mut first_record = 0;
     search.find(batches, |batch, found| {
         for found in found.filter(matches::is_unique) {

@@ -1,4 +1,4 @@
-//! Cuts a large reference into pages that overlap, and builds their trees one after another.
+//! Cuts a large reference into pages that overlap, and sorts their suffixes ahead of their use.
 
 use std::collections::VecDeque;
 use std::ops::Range;

@@ -22,7 +22,7 @@ pub(crate) fn self_test(engine: &Engine) -> Result<()> {
     for (mode, page_length) in [(Mode::Unique, usize::MAX), (Mode::Unique, 12_000), (Mode::All, usize::MAX)] {
         let options = Options { mode, page_length, strands: Strands::Both, ..Options::default() };
         let queries = Encoder::for_queries(options.strands, false).encode_records([&query[..]]);
-        Search::new(engine, &reference, &options).run([Ok(queries)].into_iter(), &mut std::io::sink())?;
+        Search::new(engine, &reference, &options, 0).run([Ok(queries)].into_iter(), &mut std::io::sink())?;
     }
     Ok(())
 }

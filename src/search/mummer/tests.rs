@@ -1,8 +1,12 @@
 use proptest::prelude::*;
 
+use super::sampled::SampledWords;
+use super::search::SHORTEST_SAMPLED;
 use super::*;
 use crate::engine::EngineOptions;
 use crate::engine::testing::seeded;
+use crate::format::mummer::Report;
+use crate::index::suffix_tree::Match;
 use crate::kernel::tree_walk::scalar::{maximal_matches, occurrences, related_records};
 
 /// The report that the definitions give.
@@ -36,7 +40,7 @@ fn agrees(
     let encoder = Encoder::for_queries(options.strands, options.bases_only);
     let batches = || queries.iter().map(|query| encoder.encode_records([&query[..]]));
     let engine = Engine::new(EngineOptions::default());
-    let mut search = Search::new(&engine, &reference, options);
+    let mut search = Search::new(&engine, &reference, options, 0);
     (search.rules.piece, search.rules.overlap) = (piece, options.min_length + piece / 2);
     let mut report = Vec::new();
     search.run(batches().map(Ok), &mut report).unwrap();
@@ -107,7 +111,7 @@ fn sampled_words_give_the_trees_report() {
     let [sampled, paged] = [usize::MAX, SHORTEST_SAMPLED].map(|page_length| {
         let options = Options { mode: Mode::All, page_length, ..Options::default() };
         let queries = Encoder::for_queries(options.strands, false).encode_records([&letters[..]]);
-        let (search, mut report) = (Search::new(&engine, &reference, &options), Vec::new());
+        let (search, mut report) = (Search::new(&engine, &reference, &options, 0), Vec::new());
         search.run([Ok(queries)].into_iter(), &mut report).unwrap();
         (search.sampled_words().is_some(), report)
     });
