@@ -1,4 +1,16 @@
 //! Biological sequence search on any GPU, with the same results on every device.
+//!
+//! Each job has a module, with an example. All of them run on an [`Engine`], and most read a [`Database`].
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`sequences`] | Exact Smith-Waterman search of a database |
+//! | [`hmmer`] | Profile search, as `hmmsearch` and `hmmscan` |
+//! | [`mummer`] | Maximal exact matches |
+//! | [`pairwise`] | Local, global and semi-global alignment |
+//! | [`dotplot`] | Dot plots |
+
+#![warn(missing_docs)]
 
 mod align;
 mod cli;

@@ -23,18 +23,20 @@ jobs:
           - { os: macos-latest, name: macos-arm64, binary: seqwave }
           - { os: windows-latest, name: windows-x86_64, binary: seqwave.exe }
     runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
     defaults:
       run:
         shell: bash
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable --no-self-update
       # The end-to-end tests need the peers and GNU tools, and run in `checks`.
       - run: cargo test --release --locked --lib
       - run: cargo test --release --locked --doc
       - run: cargo run --release --locked -- devices --test
       - run: |
           cargo run --release --locked -- search examples/data/queries.fa examples/data/proteins.fa -o hits.tsv
-          diff --strip-trailing-cr hits.tsv examples/data/hits.tsv
+          diff hits.tsv examples/data/hits.tsv
       - run: tar czf seqwave-${{ matrix.name }}.tar.gz LICENSE-* README.md -C target/release ${{ matrix.binary }}
       - uses: actions/upload-artifact@v4
         with:
