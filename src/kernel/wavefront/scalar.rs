@@ -51,16 +51,16 @@ fn exact(model: &Model, rows: &[u8], columns: &[u8], [warm_rows, warm_columns]: 
 
 /// A block of 2 x 2 cells. In `h01` the first digit is the row and the second the column.
 #[derive(Clone, Copy, Default)]
-struct Block {
-    z: i32,
-    h01: i32,
-    h10: i32,
-    h11: i32,
+pub struct Block<T> {
+    pub z: T,
+    pub h01: T,
+    pub h10: T,
+    pub h11: T,
 }
 
 fn bound(model: &Model, rows: &[u8], columns: &[u8], [warm_rows, warm_columns]: [usize; 2]) -> i32 {
     let rows = rows.as_chunks::<2>().0;
-    let mut lefts = vec![Block::default(); rows.len()];
+    let mut lefts = vec![Block::<i32>::default(); rows.len()];
     let mut best = 0;
     for (j, &[c0, c1]) in columns.as_chunks::<2>().0.iter().enumerate() {
         let (mut up, mut diagonal) = (Block::default(), 0);

@@ -5,11 +5,13 @@
 //! results are never below the scalar ones, and equal to them after any target that scores less.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
+use super::scalar::Block;
 use super::slices::{CLASSES, class_in, place};
 use super::{Item, Model, Query, Recurrence};
 use crate::seq::alphabet::CODES;
@@ -86,9 +88,13 @@ fn sweep_group<S: Simd>(
     };
     let tables: Vec<_> =
         (0..CODES).filter(|&c| is_used[c]).map(|c| (c, half_row(c, 0), half_row(c, 16))).collect();
-    let per_quad = if model.recurrence == Recurrence::Bound { 6 } else { 8 };
-    let mut states: Vec<_> =
-        group.queries.iter().map(|q| (zero, vec![zero; q.rows.len() / 4 * per_quad])).collect();
+    // One array for all queries, so that the cache fetches ahead from one to the next.
+    let vectors = |query: &Query| match model.recurrence {
+        Recurrence::Bound => query.rows.len() / 2 * 3,
+        Recurrence::Exact => query.rows.len() * 2,
+    };
+    let mut states = vec![zero; group.queries.iter().map(vectors).sum()];
+    let mut bests = vec![zero; group.queries.len()];
     let mut profile = [[zero; COLUMNS]; CODES];
     let mut ordinals = vec![0; lanes];
     let mut ended = [Vec::new(), Vec::new()];
@@ -96,13 +102,13 @@ fn sweep_group<S: Simd>(
     for steps in words.chunks_exact(2 * lanes) {
         let steps = [&steps[..lanes], &steps[lanes..]];
         let bytes = [transpose(simd, steps[0]), transpose(simd, steps[1])];
-        for column in 0..COLUMNS {
-            let codes = bytes[column / 4][column % 4];
-            let (is_high, index) = ((codes & 16).simd_eq(16), (codes & 15).to_bytes());
-            for &(code, low, high) in &tables {
+        let columns: [_; COLUMNS] = from_fn(|column| bytes[column / 4][column % 4]);
+        for &(code, low, high) in &tables {
+            for (scores, codes) in profile[code].iter_mut().zip(columns) {
+                let index = (codes & 15).to_bytes();
                 let (low, high) =
                     (low.swizzle_dyn_within_blocks(index), high.swizzle_dyn_within_blocks(index));
-                profile[code][column] = is_high.select(high, low);
+                *scores = (codes & 16).simd_eq(16).select(high, low);
             }
         }
         // The flags END and RESTART are the sign bits of a word's first two bytes.
@@ -122,13 +128,16 @@ fn sweep_group<S: Simd>(
                 mask &= mask - 1;
             }
         }
-        for (number, (query, (best, state))) in group.queries.iter().zip(&mut states).enumerate() {
-            let bests = match model.recurrence {
+        let mut rest = &mut states[..];
+        for (number, (query, best)) in group.queries.iter().zip(&mut bests).enumerate() {
+            let state;
+            (state, rest) = rest.split_at_mut(vectors(query));
+            let in_words = match model.recurrence {
                 Recurrence::Bound => bound(simd, model, query, &profile, ends, state),
                 Recurrence::Exact => exact(simd, model, query, &profile, ends, state),
             };
             for step in 0..2 {
-                *best = restarts[step].select(zero, *best).max(bests[step]);
+                *best = restarts[step].select(zero, *best).max(in_words[step]);
                 for &(lane, place, class) in &ended[step] {
                     let score = i32::from(best.as_slice()[lane]) - i32::from(ZERO) + model.offset();
                     if score >= group.cutoffs[number][class].min(LIMIT) {
@@ -168,39 +177,100 @@ fn bound<S: Simd>(
     state: &mut [S::i8s],
 ) -> [S::i8s; 2] {
     let zero = S::i8s::splat(simd, ZERO);
-    let opening = S::i8s::splat(simd, -model.offset() as i8);
     let decay = S::i8s::splat(simd, (-2 * model.gaps.extend) as i8);
-    let decays = [decay, ends[0].select(zero, decay), decay, ends[1].select(zero, decay)];
-    let (mut up_z, mut up_h10, mut diagonals) = ([zero; 4], [zero; 4], [zero; 4]);
-    let mut best = [zero; 2];
-    let quads = query.rows.as_chunks::<4>().0.iter().zip(state.as_chunks_mut::<6>().0);
-    for (quad, (rows, state)) in quads.enumerate() {
-        if 4 * quad == query.warm_rows {
-            best = [zero; 2];
-        }
-        for (pair, [z, h01, h11]) in state.as_chunks_mut::<3>().0.iter_mut().enumerate() {
-            let [s0, s1] = from_fn(|i| &profile[usize::from(rows[2 * pair + i]) % CODES]);
-            let (mut left_z, mut left_h01, mut left_h11) = (*z, *h01, *h11);
-            for block in 0..4 {
-                let gap = left_z.max(up_z[block]);
-                if pair == 1 {
-                    best[block / 2] = best[block / 2].max(gap);
-                }
-                let g = gap.saturating_add(decays[block]);
-                let m00 = diagonals[block].saturating_add(s0[2 * block]);
-                let m10 = left_h01.saturating_add(s1[2 * block]);
-                let m01 = up_h10[block].saturating_add(s0[2 * block + 1]);
-                let m11 = m00.max(g).saturating_add(s1[2 * block + 1]);
-                let early = g.max(m00.max(m10).saturating_add(opening));
-                left_z = early.max(m01.max(m11).saturating_add(opening));
-                diagonals[block] = left_h11;
-                (left_h01, left_h11) = (m01.max(early), m11.max(left_z));
-                (up_z[block], up_h10[block]) = (left_z, m10.max(early));
-            }
-            (*z, *h01, *h11) = (left_z, left_h01, left_h11);
-        }
+    let mut front = Front::<S> {
+        opening: S::i8s::splat(simd, -model.offset() as i8),
+        decays: [decay, ends[0].select(zero, decay), decay, ends[1].select(zero, decay)],
+        scores: [[&profile[0]; 2]; BLOCKS],
+        blocks: [Block { z: zero, h01: zero, h10: zero, h11: zero }; BLOCKS],
+        diagonals: [zero; BLOCKS],
+        best: [zero; 2],
+    };
+    let (pairs, state) = (query.rows.as_chunks().0, state.as_chunks_mut().0);
+    let mut start = 0;
+    while start < pairs.len() {
+        let end = if 2 * start < query.warm_rows { query.warm_rows / 2 } else { pairs.len() };
+        front.best = [zero; 2];
+        front.descend(profile, &pairs[start..end], &mut state[start..end]);
+        start = end;
     }
-    best
+    front.best
+}
+
+/// The blocks of 2 x 2 cells in a pair of rows.
+const BLOCKS: usize = COLUMNS / 2;
+
+/// The last block in each pair of columns. Each is one pair of rows behind the one to its left, so
+/// none waits for another: a block's `z` comes seven dependent operations after its neighbours'.
+struct Front<'a, S: Simd> {
+    opening: S::i8s,
+    decays: [S::i8s; BLOCKS],
+    /// Those of each block's two rows.
+    scores: [[&'a [S::i8s; COLUMNS]; 2]; BLOCKS],
+    blocks: [Block<S::i8s>; BLOCKS],
+    diagonals: [S::i8s; BLOCKS],
+    best: [S::i8s; 2],
+}
+
+impl<'a, S: Simd> Front<'a, S> {
+    /// Goes down an even number of `pairs` of rows. `sides` holds `z`, `h01` and `h11` of the
+    /// blocks to their left, and is given those of the last blocks.
+    #[inline(always)]
+    fn descend(&mut self, profile: &'a Profile<S>, pairs: &[[u8; 2]], sides: &mut [[S::i8s; 3]]) {
+        let (count, sides) = (pairs.len(), &mut sides[..pairs.len()]);
+        let scores = |pair: usize| from_fn(|row| &profile[usize::from(pairs[pair][row]) % CODES]);
+        self.step(0..1, 0, scores(0), sides[0]);
+        self.step(0..2, 1, scores(1), sides[1]);
+        // The first block may be through before the last has begun.
+        let idle = (scores(0), sides[0]);
+        if count < BLOCKS {
+            self.step(1..3, 0, idle.0, idle.1);
+            sides[0] = self.step(2..4, 1, idle.0, idle.1);
+        } else {
+            self.step(0..3, 0, scores(2), sides[2]);
+            sides[0] = self.step(0..4, 1, scores(3), sides[3]);
+            let mut pair = BLOCKS;
+            while pair + 1 < count {
+                sides[pair - 3] = self.step(0..4, 0, scores(pair), sides[pair]);
+                sides[pair - 2] = self.step(0..4, 1, scores(pair + 1), sides[pair + 1]);
+                pair += 2;
+            }
+            sides[count - 3] = self.step(1..4, 0, idle.0, idle.1);
+            sides[count - 2] = self.step(2..4, 1, idle.0, idle.1);
+        }
+        sides[count - 1] = self.step(3..4, 0, idle.0, idle.1);
+    }
+
+    /// Moves the `active` blocks down, and returns the last block's side. The other arguments are
+    /// for the first block: whether its pair of rows is an odd one, their scores, and what is to its left.
+    #[inline(always)]
+    fn step(
+        &mut self,
+        active: Range<usize>,
+        parity: usize,
+        scores: [&'a [S::i8s; COLUMNS]; 2],
+        [z, h01, h11]: [S::i8s; 3],
+    ) -> [S::i8s; 3] {
+        self.scores = [scores, self.scores[0], self.scores[1], self.scores[2]];
+        let lefts = [Block { z, h01, h10: z, h11 }, self.blocks[0], self.blocks[1], self.blocks[2]];
+        for block in active.rev() {
+            let (left, up, [s0, s1]) = (lefts[block], self.blocks[block], self.scores[block]);
+            let gap = left.z.max(up.z);
+            if (parity + block) % 2 == 1 {
+                self.best[block / 2] = self.best[block / 2].max(gap);
+            }
+            let g = gap.saturating_add(self.decays[block]);
+            let m00 = std::mem::replace(&mut self.diagonals[block], left.h11).saturating_add(s0[2 * block]);
+            let m10 = left.h01.saturating_add(s1[2 * block]);
+            let m01 = up.h10.saturating_add(s0[2 * block + 1]);
+            let m11 = m00.max(g).saturating_add(s1[2 * block + 1]);
+            let early = g.max(m00.max(m10).saturating_add(self.opening));
+            let z = early.max(m01.max(m11).saturating_add(self.opening));
+            self.blocks[block] = Block { z, h01: m01.max(early), h10: m10.max(early), h11: m11.max(z) };
+        }
+        let Block { z, h01, h11, .. } = self.blocks[BLOCKS - 1];
+        [z, h01, h11]
+    }
 }
 
 /// As [`bound`], for `scalar::exact`.
