@@ -1,5 +1,9 @@
 //! Reverse complements, and translation by NCBI's genetic codes.
 
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+
 use super::alphabet::{CODES, bases, code, of_bases};
 
 /// Each code's number, and the amino acid of each codon from AAA, AAC, AAG and AAT to TTT.
@@ -55,31 +59,46 @@ impl GeneticCode {
     /// The code with this NCBI number: 1 is the standard code, and 11 that of bacteria.
     pub fn numbered(number: u8) -> Option<Self> {
         let (_, table) = TABLES.iter().find(|&&(known, _)| known == number)?;
+        // For each codon of sets, a bit for the code of each of its readings.
+        let mut readings = vec![0_u32; 1 << 12];
+        for (codon, &letter) in table.iter().enumerate() {
+            let [a, b, c] = [4, 2, 0].map(|shift| 1 << (codon >> shift & 3));
+            readings[a << 8 | b << 4 | c] = 1 << code(letter);
+        }
+        for shift in [0, 4, 8] {
+            for sets in 0..readings.len() {
+                let set = sets & 15 << shift;
+                let first = set & set.wrapping_neg();
+                readings[sets] |= readings[sets - first] | readings[sets - set + first];
+            }
+        }
         // A codon with IUPAC codes gives the narrowest letter that covers all of its readings.
-        let amino_acid = |sets: usize| {
-            let fits =
-                |codon: &usize| (0..3).all(|place| sets >> (4 * place + (codon >> (2 * place) & 3)) & 1 == 1);
-            let mut readings: Vec<u8> = (0..64).filter(fits).map(|codon| table[codon]).collect();
-            readings.sort_unstable();
-            readings.dedup();
-            code(match &readings[..] {
-                &[only] => only,
-                b"DN" => b'B',
-                b"EQ" => b'Z',
-                b"IL" => b'J',
-                _ => b'X',
-            })
+        let twins = [b"BDN", b"ZEQ", b"JIL"].map(|letters| letters.map(code));
+        let amino_acid = |readings: u32| {
+            let twin = twins.iter().find(|[_, a, b]| readings == 1 << a | 1 << b).map(|twin| twin[0]);
+            if readings.is_power_of_two() { readings.ilog2() as u8 } else { twin.unwrap_or(code(b'X')) }
         };
-        Some(Self { amino_acids: (0..1 << 12).map(amino_acid).collect() })
+        Some(Self { amino_acids: readings.into_iter().map(amino_acid).collect() })
     }
 
-    /// The codes of the amino acids of each whole codon.
-    pub(crate) fn translate(&self, codes: &[u8]) -> impl Iterator<Item = u8> {
-        let sets: [usize; CODES] = std::array::from_fn(|code| bases(code as u8).into());
-        let index = move |codon: &[u8; 3]| {
-            codon.iter().fold(0, |all, &code| all << 4 | sets[usize::from(code) % CODES])
+    /// The amino acids of the whole codons in a `frame`: 1 to 3, or on the other strand -1 to -3.
+    pub(crate) fn translate(&self, codes: &[u8], frame: i8) -> Vec<u8> {
+        const CODONS_FOR_A_THREAD: usize = 1 << 16;
+        static SETS: LazyLock<[[u8; CODES]; 2]> = LazyLock::new(|| {
+            [|code| code, complement].map(|read| std::array::from_fn(|code| bases(read(code as u8))))
+        });
+        let (sets, skipped) = (&SETS[usize::from(frame < 0)], usize::from(frame.unsigned_abs()) - 1);
+        let amino_acid = |codon: [u8; 3]| {
+            let [a, b, c] = codon.map(|code| usize::from(sets[usize::from(code) % CODES]));
+            self.amino_acids[a << 8 | b << 4 | c]
         };
-        codes.as_chunks().0.iter().map(move |codon| self.amino_acids[index(codon)])
+        if frame < 0 {
+            let codons = codes[..codes.len().saturating_sub(skipped)].as_rchunks().1.par_iter().rev();
+            codons.with_min_len(CODONS_FOR_A_THREAD).map(|&[c, b, a]| amino_acid([a, b, c])).collect()
+        } else {
+            let codons = codes[codes.len().min(skipped)..].as_chunks().0.par_iter();
+            codons.with_min_len(CODONS_FOR_A_THREAD).map(|&codon| amino_acid(codon)).collect()
+        }
     }
 }
 
@@ -98,8 +117,22 @@ mod tests {
     fn codons_and_complements() {
         let codes = b"ATGUGAGCNRAYNNNTA".map(code);
         let text = |codes: Vec<u8>| String::from_utf8(codes.into_iter().map(letter).collect()).unwrap();
-        assert_eq!(text(GeneticCode::default().translate(&codes).collect()), "M*ABX");
-        assert_eq!(text(GeneticCode::numbered(4).unwrap().translate(&codes).collect()), "MWABX");
+        assert_eq!(text(GeneticCode::default().translate(&codes, 1)), "M*ABX");
+        assert_eq!(text(GeneticCode::numbered(4).unwrap().translate(&codes, 1)), "MWABX");
         assert_eq!(text(reverse_complement(&codes)), "TANNNRTYNGCTCACAT");
+        for frame in 1..=3 {
+            let other = &reverse_complement(&codes)[frame as usize - 1..];
+            assert_eq!(
+                GeneticCode::default().translate(&codes, -frame),
+                GeneticCode::default().translate(other, 1)
+            );
+            assert!(GeneticCode::default().translate(&codes[..1], -frame).is_empty());
+        }
+    }
+
+    #[test]
+    fn vague_codons_give_the_narrowest_letter() {
+        let protein = GeneticCode::default().translate(&b"YTRMGRTRASARMTTWSNTGS".map(code), 1);
+        assert_eq!(protein, b"LR*ZJXX".map(code));
     }
 }

@@ -46,11 +46,10 @@ impl Frames {
 
     /// The frames of each record in turn, or `None` if they are the records themselves.
     pub fn database(self, records: &Database, genetic_code: &GeneticCode) -> Result<Option<Database>> {
-        let derive = |codes: &[u8], index: usize| {
-            let frame = self.numbers()[index];
-            let strand = if frame < 0 { reverse_complement(codes) } else { codes.to_vec() };
-            let read = strand.get(usize::from(frame.unsigned_abs()) - 1..).unwrap_or_default();
-            if self == Self::Translated { genetic_code.translate(read).collect() } else { strand }
+        let derive = |codes: &[u8], index: usize| match self.numbers()[index] {
+            frame if self == Self::Translated => genetic_code.translate(codes, frame),
+            ..0 => reverse_complement(codes),
+            _ => codes.to_vec(),
         };
         (self.count() > 1).then(|| records.derive(self.count(), derive)).transpose()
     }
