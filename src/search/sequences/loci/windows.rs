@@ -1,0 +1,77 @@
+//! From the scan's candidates to the parts of each pair that hold its alignments.
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Batch;
+use crate::error::Result;
+use crate::kernel::scan::{Candidate, UNBOUNDED};
+use crate::kernel::smith_waterman::{Pair, SmithWaterman};
+use crate::kernel::wavefront::WARM_UP;
+
+/// A part of the longer sequence of a pair, against all of the shorter one.
+pub struct Window {
+    pub query: usize,
+    pub target: usize,
+    pub range: Range<usize>,
+    pub score: i32,
+    pub evalue: f64,
+}
+
+impl Batch<'_> {
+    /// Windows that do not overlap, and hold every alignment that the candidates of one pair may stand for.
+    pub fn windows(&self, candidates: &[Candidate]) -> Vec<Window> {
+        let (query, target) =
+            (self.first_query + candidates[0].query as usize, candidates[0].target as usize);
+        let (short, long, query_is_long) = self.by_length(query, target);
+        let promising =
+            candidates.iter().filter(|c| self.evalue(query, target, c.bound) <= self.job.options.evalue);
+        // An alignment covers no more of the long sequence than its gains can pay for in gaps.
+        let reach = LazyCell::new(|| {
+            let gains: usize = short.iter().map(|&code| self.gains[usize::from(code)]).sum();
+            gains
+                .checked_div(self.job.options.scoring.gaps.extend as usize)
+                .map_or(long.len(), |gap| short.len() + gap)
+        });
+        let around = |c: &Candidate| {
+            let piece = if query_is_long { c.query_range(long.len()) } else { c.target_range(long.len()) };
+            // No end of an optimal alignment scores below 0. So one that came from the piece before
+            // would have added to the head start, and left this piece without a bound.
+            if c.bound != UNBOUNDED || piece.len() == long.len() {
+                return piece;
+            }
+            // Such a piece stands for all alignments that touch it after its warm-up.
+            let counted = piece.start + if piece.start > 0 { WARM_UP } else { 0 };
+            counted.saturating_sub(*reach)..long.len().min(piece.end + *reach)
+        };
+        let mut ranges: Vec<_> = promising.map(around).collect();
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut windows: Vec<Window> = Vec::new();
+        for range in ranges {
+            match windows.last_mut() {
+                Some(last) if range.start <= last.range.end => last.range.end = last.range.end.max(range.end),
+                _ => windows.push(Window { query, target, range, score: 0, evalue: 0.0 }),
+            }
+        }
+        windows
+    }
+
+    /// The windows whose best alignment is good enough, with its score.
+    pub fn scored(&self, mut windows: Vec<Window>) -> Result<Vec<Window>> {
+        let pair = |window: &Window| match (self.sequences(window.query, window.target), window.range.clone())
+        {
+            ((query, target), range) if query.len() > target.len() => Pair { query: &query[range], target },
+            ((query, target), range) => Pair { query, target: &target[range] },
+        };
+        let pairs: Vec<_> = windows.iter().map(pair).collect();
+        let scores = SmithWaterman::run(self.pass, &self.job.options.scoring, &pairs)?;
+        windows.par_iter_mut().zip(scores).for_each(|(window, scored)| {
+            (window.score, window.evalue) =
+                (scored.score, self.evalue(window.query, window.target, scored.score));
+        });
+        windows.retain(|window| window.score > 0 && window.evalue <= self.job.options.evalue);
+        Ok(windows)
+    }
+}
