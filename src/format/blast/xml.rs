@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::{REFERENCE, Search, VERSION, tidied};
 use crate::format::numbers::general;
-use crate::format::{Context, Format, pairwise};
+use crate::format::{Context, Format, LEAST_EVALUE, pairwise};
 use crate::hit::{Hit, QueryHits};
 
 const PROLOGUE: &str = r#"<?xml version="1.0"?>
@@ -87,7 +87,7 @@ fn write_hsp(out: &mut Vec<u8>, context: Context, number: usize, hit: &Hit, mask
         ("num", &number),
         ("bit-score", &general(significance.bits)),
         ("score", &hit.score),
-        ("evalue", &general(if significance.evalue < 1e-180 { 0.0 } else { significance.evalue })),
+        ("evalue", &general(if significance.evalue < LEAST_EVALUE { 0.0 } else { significance.evalue })),
         ("query-from", &query.ends().0),
         ("query-to", &query.ends().1),
         ("hit-from", &target.ends().0),

@@ -136,8 +136,13 @@ impl Options {
         !self.stops_at_shortlist && (self.composition != Composition::None || self.has_regions())
     }
 
+    /// Whether hits with this E-value are ranked by their printed scores alone.
+    pub(super) fn ranks_by_score(&self, evalue: f64) -> bool {
+        evalue < self.least_evalue
+    }
+
     pub(super) fn ranked_evalue(&self, evalue: f64) -> f64 {
-        if evalue < self.least_evalue { 0.0 } else { evalue }
+        if self.ranks_by_score(evalue) { 0.0 } else { evalue }
     }
 
     fn has_regions(&self) -> bool {

@@ -1,47 +1,18 @@
-//! From a protein's shortlist to its hits: a matrix for each pair, the best alignment under it, and
-//! further alignments. All of it runs on the CPU.
+//! One pair of a shortlist: its own matrix, the best alignment under that, and further alignments.
 
 use std::borrow::Cow;
 use std::f64::consts::LN_2;
-use std::sync::OnceLock;
 
-use fearless_simd::Level;
-use rayon::prelude::*;
-
-use super::further::{Round, Seeder};
-use super::ranking::Entry;
-use super::{Job, Options};
+use super::{BLAST_STRETCH, Refiner};
 use crate::align::Aligner;
 use crate::engine::Pass;
 use crate::error::Result;
 use crate::hit::{Alignment, GAP, Hit, Significance, Span};
-use crate::score::{Adjuster, Adjustment, Census, QueryStatistics, SCALE, Scoring, Seg};
+use crate::score::{Adjustment, SCALE, Scoring, Seg};
+use crate::search::sequences::Options;
+use crate::search::sequences::further::{Round, Seeder};
+use crate::search::sequences::ranking::Entry;
 use crate::seq::alphabet::letter;
-
-/// Adjustment raises a score by up to this factor, but for rare pairs that blastp misses too.
-const MOST_RAISED: f64 = 1.2;
-/// blastp adjusts the alignments whose plain E-value is within this factor of the cut-off.
-const BLAST_STRETCH: f64 = 5.0;
-/// The fewest targets that are adjusted before the rest of the shortlist is judged again.
-const FEWEST_AT_ONCE: usize = 32;
-/// Adjustment can reject most of a biased query's shortlist. So many more targets then move up.
-const RESERVE: usize = 450;
-
-/// The highest plain E-value of a pair that may come out at `evalue` once it is adjusted.
-pub fn widened(statistics: &QueryStatistics, evalue: f64, usual_length: usize) -> f64 {
-    let score = f64::from(statistics.cutoff(evalue, usual_length..=usual_length));
-    statistics.evalue(score / MOST_RAISED, usual_length).max(2.0 * BLAST_STRETCH * evalue)
-}
-
-/// How many targets blastp refines to find the best `hits`.
-fn listed_length(hits: usize, is_adjusted: bool) -> usize {
-    if is_adjusted { hits.max(500).saturating_mul(2) } else { hits }.saturating_add(50)
-}
-
-/// How many targets may be refined: those, and the reserve.
-pub fn shortlist_length(hits: usize, is_adjusted: bool) -> usize {
-    listed_length(hits, is_adjusted).saturating_add(if is_adjusted { RESERVE } else { 0 })
-}
 
 /// A target as it is aligned, with the scoring for it.
 struct Pair<'a> {
@@ -52,92 +23,24 @@ struct Pair<'a> {
     adjusted: Option<(Box<Scoring>, Adjustment)>,
 }
 
-struct Scored<'a> {
+pub struct Scored<'a> {
     /// With the pair's own score. Until there are hits, that is the optimal one, and may still fall.
     entry: Entry,
     pair: Pair<'a>,
-    hits: Vec<Hit>,
+    pub hits: Vec<Hit>,
 }
 
 impl Scored<'_> {
     /// The entry as it is ranked.
-    fn standing(&self, options: &Options) -> Entry {
-        if self.entry.evalue >= options.least_evalue {
+    pub fn standing(&self, options: &Options) -> Entry {
+        if !options.ranks_by_score(self.entry.evalue) {
             return self.entry;
         }
         Entry { evalue: 0.0, score: self.pair.rounded(self.entry.score), ..self.entry }
     }
 }
 
-pub struct Refiner<'a> {
-    job: &'a Job<'a>,
-    level: Level,
-    /// As it is compared, and as it is in the file.
-    query: &'a [u8],
-    unmasked: &'a [u8],
-    statistics: QueryStatistics,
-    census: Option<(&'a Adjuster, Census)>,
-    seeder: OnceLock<Option<Seeder<'a>>>,
-}
-
 impl<'a> Refiner<'a> {
-    pub fn new(job: &'a Job<'a>, level: Level, number: usize, statistics: QueryStatistics) -> Self {
-        let (query, unmasked) = (job.queries.sequence(number), job.query_records.sequence(number));
-        let census = job.adjuster.as_ref().and_then(|adjuster| Some((adjuster, adjuster.census(query)?)));
-        Self { job, level, query, unmasked, statistics, census, seeder: OnceLock::new() }
-    }
-
-    /// The best hits, from the best targets by plain score.
-    pub fn hits(&self, pass: &Pass, shortlist: &[Entry]) -> Result<Vec<Hit>> {
-        let options = self.job.options;
-        let mut kept: Vec<Scored> = Vec::new();
-        let listed = listed_length(options.max_hits, self.job.adjuster.is_some());
-        let (listed, reserve) = shortlist.split_at(listed.min(shortlist.len()));
-        let rounds = listed.chunks(options.max_hits.max(FEWEST_AT_ONCE)).map(|entries| (entries, false));
-        for (round, (entries, is_reserve)) in rounds.chain([(reserve, true)]).enumerate() {
-            let to_beat = kept.get(options.max_hits.saturating_sub(1));
-            let may_enter =
-                |entry: &&Entry| to_beat.is_none_or(|worst| !is_reserve && self.may_beat(entry, worst));
-            // A score alone is cheaper, so only likely hits are traced at once.
-            let is_likely = |entry: &Entry| round == 0 && entry.evalue <= options.evalue / 20.0;
-            let scored =
-                entries.par_iter().filter(may_enter).map(|entry| self.score(pass, entry, is_likely(entry)));
-            kept.extend(scored.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-            loop {
-                // A target that is too short for the cover must not take the place of one that is not.
-                let covers = |hit: &Hit| options.is_covered(self.query.len(), hit);
-                kept.retain(|scored| scored.hits.is_empty() || scored.hits.iter().any(covers));
-                kept.sort_by(|a, b| a.standing(self.job.options).rank(&b.standing(self.job.options)));
-                let open: Vec<_> =
-                    kept.iter_mut().take(options.max_hits).filter(|s| s.hits.is_empty()).collect();
-                if open.is_empty() {
-                    break;
-                }
-                open.into_par_iter().for_each(|scored| self.settle(scored, None));
-            }
-            kept.truncate(options.max_hits);
-        }
-        Ok(kept.into_iter().flat_map(|scored| scored.hits).collect())
-    }
-
-    fn target(&self, number: usize) -> &'a [u8] {
-        self.job.targets.database.sequence(number)
-    }
-
-    /// Whether adjustment can be expected to raise a `plain` entry that far.
-    fn may_beat(&self, plain: &Entry, worst: &Scored) -> bool {
-        let (factor, stretch) =
-            if self.job.adjuster.is_some() { (MOST_RAISED, BLAST_STRETCH) } else { (1.0, 1.0) };
-        let (raised, worst) = (f64::from(plain.score) * factor, worst.standing(self.job.options));
-        let length = self.target(plain.target as usize).len();
-        match self.statistics.evalue(raised, length).min(plain.evalue / stretch) {
-            evalue if evalue < self.job.options.least_evalue => {
-                worst.evalue > 0.0 || raised >= worst.score.into()
-            }
-            evalue => evalue <= worst.evalue,
-        }
-    }
-
     fn evalue(&self, pair: &Pair, score: i32) -> f64 {
         self.statistics.evalue(f64::from(score) / pair.scale(), pair.target.len())
     }
@@ -171,7 +74,7 @@ impl<'a> Refiner<'a> {
     }
 
     /// `None` if the pair turns out to be no hit.
-    fn score(&self, pass: &Pass, plain: &Entry, settles: bool) -> Result<Option<Scored<'a>>> {
+    pub(super) fn score(&self, pass: &Pass, plain: &Entry, settles: bool) -> Result<Option<Scored<'a>>> {
         let number = plain.target as usize;
         let pair = match self.job.adjuster {
             Some(_) => self.adjusted(number, || self.is_near_identical(self.target(number), plain.score)),
@@ -199,7 +102,7 @@ impl<'a> Refiner<'a> {
     }
 
     /// Finds the hits of a pair, whose `optimal` alignment may be known already.
-    fn settle(&self, Scored { entry, pair, hits }: &mut Scored, optimal: Option<Alignment>) {
+    pub(super) fn settle(&self, Scored { entry, pair, hits }: &mut Scored, optimal: Option<Alignment>) {
         let options = self.job.options;
         let traced = || options.alignments.then(|| self.aligner(pair).realign(&pair.target, entry.score));
         let Some(optimal) = optimal.or_else(traced) else {
