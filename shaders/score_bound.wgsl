@@ -1,5 +1,6 @@
 // An upper bound on the Smith-Waterman score, for wavefront.wgsl. One gap state `z` serves a
 // block of 2 x 2 cells. In `h01` the first digit is the row in the block and the second the column.
+// The gap costs OPENING and DECAY are constants, which spares the loop some registers.
 
 struct Block {
     z: Score,
@@ -42,7 +43,7 @@ fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay:
     let m10 = left.h01 + from_bits(scores.y);
     let m01 = up.h10 + from_bits(scores.z);
     let m11 = higher(m00, g) + from_bits(scores.w);
-    let opening = splat(params.extend - params.open);
+    let opening = splat(-i32(OPENING));
     let early = higher(g, higher(m00, m10) + opening);
     let z = higher(early, higher(m01, m11) + opening);
     return Block(z, higher(m01, early), higher(m10, early), higher(m11, z));
@@ -50,7 +51,7 @@ fn next_block(left: Block, up: Block, diagonal: Score, scores: vec4<u32>, decay:
 
 // Takes `z`, `h10` and `h11` of the two blocks above, and returns those of the lane's last two.
 fn sweep(above: array<Score, 8>, columns: vec4<u32>, ends: bool) -> array<Score, 8> {
-    let decay = toll_of(2 * params.extend);
+    let decay = toll_of(i32(DECAY));
     let last_decay = select(decay, toll_of(-FLOOR), ends);
     var first = Block(above[0], ZERO, above[1], above[2]);
     var second = Block(above[3], ZERO, above[4], above[5]);

@@ -28,10 +28,6 @@ pub(super) struct Turns(Mutex<BTreeMap<usize, usize>>);
 pub(super) struct Turn<'a>(&'a Turns, usize);
 
 impl Turns {
-    fn is_empty(&self) -> bool {
-        self.0.lock().unwrap().is_empty()
-    }
-
     pub fn join(&self, batch: usize) -> Turn<'_> {
         *self.0.lock().unwrap().entry(batch).or_default() += 1;
         Turn(self, batch)
@@ -102,17 +98,13 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         let queue: VecDeque<_> =
             (0..).zip(inputs).map(|(i, input)| Piece { place: vec![i, 0], input }).collect();
         let total = queue.iter().map(|piece| kernel.cost(&piece.input)).sum();
-        let is_small =
-            engine.options.device == Device::Auto && !engine.cpu_speed.takes_over(total, ROUND_TRIP);
-        if !is_small {
+        let wastes = |worker: &Worker| kernel.wastes_gpu(&worker.gpu.capabilities());
+        let suits_gpus = engine.options.device != Device::Auto
+            || engine.cpu_speed.takes_over(total, ROUND_TRIP) && !engine.open_workers().iter().any(wastes);
+        if suits_gpus {
             engine.prepare(engine.seen.fetch_add(total, Relaxed) + total);
         }
-        let has_backlog = engine.options.device == Device::Auto && !engine.waiting_for_gpus.is_empty();
-        let wastes_gpu = |input: &K::Input| {
-            engine.open_workers().iter().any(|worker| kernel.wastes_gpu(&worker.gpu.capabilities(), input))
-        };
-        let (cpu_only, queue) =
-            queue.into_iter().partition(|piece| is_small || has_backlog && wastes_gpu(&piece.input));
+        let (queue, cpu_only) = queue.into_iter().partition(|_| suits_gpus);
         let (events, inbox) = channel();
         Self {
             pass,

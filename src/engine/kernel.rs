@@ -43,9 +43,8 @@ pub trait Kernel: Sync {
     /// The shaders that [`Kernel::gpu`] needs for `input`, or `None` to leave it to the CPU.
     fn shaders(&self, capabilities: &Capabilities, input: &Self::Input) -> Option<Vec<Shader>>;
 
-    /// Whether `input` would leave most of a GPU idle. It is then left to the CPU if other work
-    /// waits for the GPU.
-    fn wastes_gpu(&self, _: &Capabilities, _: &Self::Input) -> bool {
+    /// Whether a GPU would be mostly idle. Under `auto` the CPU then does the work.
+    fn wastes_gpu(&self, _: &Capabilities) -> bool {
         false
     }
 

@@ -19,7 +19,7 @@ const APPEND_HEADER_BYTES: usize = 8;
 /// Words that are made on the way go in blocks that stay in a core's cache.
 const BLOCK_WORDS: usize = 64 << 10;
 /// The threads that make and send one buffer.
-const SENDERS: usize = 4;
+const SENDERS: usize = 8;
 
 /// Records dispatches, and runs them when a result is read. Several sessions share a device,
 /// each on its own thread, so that one's transfers overlap with another's compute.

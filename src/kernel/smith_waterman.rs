@@ -20,14 +20,10 @@ const NAME: &str = "smith-waterman";
 const LONGEST_QUERY: usize = 8192;
 /// The same for targets, in words.
 const LONGEST_SLICE: usize = 4 * MAX_STEPS;
-/// A workgroup sweeps 32 targets of one query side by side, and idles with many fewer.
+/// A workgroup sweeps at least 8 targets of one query side by side, and idles with many fewer.
 const FEWEST_GPU_TARGETS: usize = 4;
 /// A launch has few jobs, so short ones balance it better than full slices do.
 const JOB_STEPS: usize = 256;
-/// A launch takes at least as long as its longest job. Pairs with more cells than this get wider tiles.
-const USUAL_CELLS: usize = 4_000_000;
-/// A launch of fewer cells in long pairs would leave most of a GPU idle.
-const FEWEST_LONG_CELLS: u64 = 500_000_000;
 /// So many targets of one query fill the lanes of a sweep.
 const FULL_RUN: usize = 128;
 /// With fewer rows, the striped aligner spends its time between columns.
@@ -49,29 +45,20 @@ pub struct Scored {
     pub is_checked: bool,
 }
 
-/// Long pairs get dispatches of their own, with wider tiles.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Size {
-    Usual,
-    Long,
-    ForCpu,
-}
-
 pub struct SmithWaterman<'a> {
     scoring: &'a Scoring,
     model: Model,
     fits_8_bits: bool,
-    /// In the order of their [`Size`], whose first two kinds end at the next two numbers.
+    /// The first `gpu_pairs` of them suit a GPU.
     pairs: Vec<Pair<'a>>,
-    usual_pairs: usize,
     gpu_pairs: usize,
     /// The cells before each pair, and in all.
     cells: Vec<u64>,
 }
 
-fn variant<'m>(model: &'m Model, capabilities: &Capabilities, is_long: bool) -> Variant<'m> {
-    let variant = Variant::new(model, capabilities, false);
-    if is_long { variant.widened(capabilities) } else { variant }
+/// A launch takes at least as long as its longest pair, so each pair gets as many lanes as it can.
+fn variant<'m>(model: &'m Model, capabilities: &Capabilities) -> Variant<'m> {
+    Variant::new(model, capabilities, false).widened(capabilities)
 }
 
 fn by_query<'p, 'a>(pairs: &'p [Pair<'a>]) -> impl Iterator<Item = &'p [Pair<'a>]> {
@@ -103,8 +90,7 @@ impl<'a> SmithWaterman<'a> {
     /// The score of each pair.
     pub fn run(pass: &Pass, scoring: &'a Scoring, pairs: &[Pair<'a>]) -> Result<Vec<Scored>> {
         let (kernel, order) = Self::new(scoring, pairs);
-        let inputs =
-            [0..kernel.usual_pairs, kernel.usual_pairs..kernel.gpu_pairs, kernel.gpu_pairs..pairs.len()];
+        let inputs = [0..kernel.gpu_pairs, kernel.gpu_pairs..pairs.len()];
         let outputs = pass.run(&kernel, inputs.into_iter().filter(|pairs| !pairs.is_empty()))?;
         let mut scores = vec![Scored { score: 0, is_checked: false }; pairs.len()];
         order.into_iter().zip(outputs.into_iter().flatten()).for_each(|(i, scored)| scores[i] = scored);
@@ -120,41 +106,31 @@ impl<'a> SmithWaterman<'a> {
         scores
     }
 
-    /// They are the same for every scoring.
-    pub fn all_shaders(capabilities: &Capabilities) -> Vec<Shader> {
-        let model = Model::exact(&Scoring::default());
-        [false, true].map(|is_long| variant(&model, capabilities, is_long).shader(NAME)).into()
+    /// The same for every scoring.
+    pub fn shader(capabilities: &Capabilities) -> Shader {
+        variant(&Model::exact(&Scoring::default()), capabilities).shader(NAME)
     }
 
     /// Also returns where in `pairs` each of the kernel's pairs came from.
     fn new(scoring: &'a Scoring, pairs: &[Pair<'a>]) -> (Self, Vec<usize>) {
         let (pairs, order) = oriented(scoring, pairs);
-        let size = |run: &[Pair], pair: &Pair| {
-            let suits_gpu =
-                (1..=LONGEST_QUERY).contains(&pair.query.len()) && run.len() >= FEWEST_GPU_TARGETS;
-            let cells = pair.query.len() * pair.target.len().max(4 * JOB_STEPS);
-            match words_of(Stretch::whole(pair.target)) {
-                ..=MAX_STEPS if suits_gpu && cells <= USUAL_CELLS => Size::Usual,
-                ..=LONGEST_SLICE if suits_gpu => Size::Long,
-                _ => Size::ForCpu,
-            }
-        };
-        let sizes: Vec<_> =
-            by_query(&pairs).flat_map(|run| run.iter().map(move |pair| size(run, pair))).collect();
-        let mut by_size: Vec<_> = (0..pairs.len()).collect();
-        by_size.sort_by_key(|&i| sizes[i]);
-        let [usual_pairs, gpu_pairs] =
-            [Size::Usual, Size::Long].map(|size| by_size.partition_point(|&i| sizes[i] <= size));
-        let (pairs, order): (Vec<_>, _) = by_size.into_iter().map(|i| (pairs[i], order[i])).unzip();
+        let suits_gpu: Vec<_> = by_query(&pairs)
+            .flat_map(|run| {
+                let is_fit =
+                    (1..=LONGEST_QUERY).contains(&run[0].query.len()) && run.len() >= FEWEST_GPU_TARGETS;
+                run.iter().map(move |pair| is_fit && words_of(Stretch::whole(pair.target)) <= LONGEST_SLICE)
+            })
+            .collect();
+        let (for_gpu, for_cpu): (Vec<_>, Vec<_>) = (0..pairs.len()).partition(|&i| suits_gpu[i]);
+        let gpu_pairs = for_gpu.len();
+        let (pairs, order): (Vec<_>, _) =
+            for_gpu.into_iter().chain(for_cpu).map(|i| (pairs[i], order[i])).unzip();
         let mut cells = vec![0];
         for (i, pair) in pairs.iter().enumerate() {
             cells.push(cells[i] + pair.query.len() as u64 * pair.target.len() as u64);
         }
         let fits_8_bits = scoring.gaps.first().max(scoring.matrix.highest()) <= i8::MAX.into();
-        (
-            Self { scoring, model: Model::exact(scoring), fits_8_bits, pairs, usual_pairs, gpu_pairs, cells },
-            order,
-        )
+        (Self { scoring, model: Model::exact(scoring), fits_8_bits, pairs, gpu_pairs, cells }, order)
     }
 
     /// The scores of one query's pairs that the 8-bit sweep gets exactly. It is several times as
@@ -229,19 +205,17 @@ impl Kernel for SmithWaterman<'_> {
     }
 
     fn shaders(&self, capabilities: &Capabilities, input: &Range<usize>) -> Option<Vec<Shader>> {
-        let is_long = input.end > self.usual_pairs;
-        let is_worth_it = input.end <= self.gpu_pairs && (!is_long || self.cells(input) >= FEWEST_LONG_CELLS);
-        is_worth_it.then(|| vec![variant(&self.model, capabilities, is_long).shader(NAME)])
+        (input.end <= self.gpu_pairs).then(|| vec![Self::shader(capabilities)])
     }
 
-    fn wastes_gpu(&self, capabilities: &Capabilities, _: &Range<usize>) -> bool {
+    fn wastes_gpu(&self, capabilities: &Capabilities) -> bool {
         // Under a tight cap launches are small.
         capabilities.memory_bytes < RESIDENT_MEMORY
     }
 
     fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Scored>, Fault> {
         let pairs = &self.pairs[input.clone()];
-        let variant = variant(&self.model, &session.capabilities(), input.end > self.usual_pairs);
+        let variant = variant(&self.model, &session.capabilities());
         let (mut tiles, width) = (variant.tiles(), variant.width());
         let (mut jobs, mut packings, mut cutoffs, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
         let mut starts = vec![0];

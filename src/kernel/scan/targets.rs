@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::db::{Chunk, Database};
 use crate::gpu::Residence;
 use crate::kernel::wavefront::Stretch;
-use crate::kernel::wavefront::slices::{Slices, TARGET_CUTTING, place, words_of};
+use crate::kernel::wavefront::slices::{CLASSES, Slices, TARGET_CUTTING, place, words_of};
 
 /// Work is cut at multiples of this many slices, which fill the widest vector.
 pub const SHEET: usize = 64;
@@ -118,13 +118,20 @@ pub struct Targets<'a> {
 
 impl<'a> Targets<'a> {
     pub fn new(database: &'a Database) -> Self {
-        let mut extremes = [(usize::MAX, 0); 64];
-        for chunk in database.chunks() {
+        const NONE: [(usize, usize); CLASSES] = [(usize::MAX, 0); CLASSES];
+        let widen = |(shortest, longest): (usize, usize), (low, high): (usize, usize)| {
+            (shortest.min(low), longest.max(high))
+        };
+        let of_chunks = database.chunks().par_iter().map(|chunk| {
+            let mut extremes = NONE;
             for length in (0..chunk.len()).map(|record| chunk.length(record)).filter(|&length| length > 0) {
-                let (shortest, longest) = &mut extremes[class_of(length)];
-                (*shortest, *longest) = (length.min(*shortest), length.max(*longest));
+                let class = &mut extremes[class_of(length)];
+                *class = widen(*class, (length, length));
             }
-        }
+            extremes
+        });
+        let extremes =
+            of_chunks.reduce(|| NONE, |a, b| std::array::from_fn(|class| widen(a[class], b[class])));
         let ranges = extremes.into_iter().map(|(shortest, longest)| shortest..=longest);
         Self {
             database,

@@ -157,7 +157,13 @@ impl<'a> Variant<'a> {
                 Recurrence::Exact => include_str!("../../../shaders/smith_waterman.wgsl"),
             },
         ];
-        Shader::new(name, &parts)
+        let mut shader = Shader::new(name, &parts);
+        if self.model.recurrence == Recurrence::Bound {
+            shader = shader
+                .with("OPENING", self.model.offset() as u32)
+                .with("DECAY", 2 * self.model.gaps.extend as u32);
+        }
+        shader
             .with("F16", self.f16)
             .with("SHORT_BORDER", self.border_bytes() < EDGE_BYTES)
             .with("SUBGROUPS", self.subgroups)

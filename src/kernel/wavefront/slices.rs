@@ -4,6 +4,7 @@
 //! A word holds 4 residues in the low 5 bits of its bytes, and flags in the high bits. Each
 //! target's last word ends in at least two separators.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use super::bins::Pool;
@@ -21,6 +22,8 @@ pub const RESTART: u32 = 1 << 15;
 /// A target's last word also holds its class, which chooses among a query's cut-offs.
 pub const CLASSES: usize = 64;
 pub const PLACE_BITS: u32 = MAX_STEPS.ilog2();
+/// Slices are gathered in multiples of this many.
+const BUNDLE: usize = 8;
 
 /// Names the target at `ordinal` in `slice`.
 pub fn place(slice: usize, ordinal: usize) -> u32 {
@@ -101,27 +104,35 @@ impl<T: Copy> Slices<T> {
     ) {
         let (first, width) = (out.len(), slices.len());
         out.resize(first + self.steps * width, 0);
-        for (lane, slice) in slices.enumerate() {
-            let mut at = first + lane;
-            for (ordinal, &target) in self.targets(slice..slice + 1).iter().enumerate() {
-                let (stretch, class) = lookup(target, place(slice, ordinal));
-                write_target(stretch, class as u32, &mut out[at..], width);
-                at += words_of(stretch) * width;
+        // Copying a few slices whole and then interleaving them is three times as fast as placing each word.
+        let mut rows = vec![[0; 4]; BUNDLE * self.steps];
+        for (start, lane) in slices.step_by(BUNDLE).zip((0..).step_by(BUNDLE)) {
+            rows.fill([0; 4]);
+            for (slice, mut row) in (start..).zip(rows.chunks_exact_mut(self.steps)) {
+                for (ordinal, &target) in self.targets(slice..slice + 1).iter().enumerate() {
+                    let (stretch, class) = lookup(target, place(slice, ordinal));
+                    let words =
+                        row.split_off_mut(..words_of(stretch)).expect("the slice was packed to hold it");
+                    write_target(stretch, class as u32, words);
+                }
+            }
+            let rows: [_; BUNDLE] = from_fn(|i| &rows[i * self.steps..][..self.steps]);
+            for (step, words) in (0..self.steps).zip(out[first..].chunks_exact_mut(width)) {
+                words[lane..][..BUNDLE].copy_from_slice(&rows.map(|row| u32::from_le_bytes(row[step])));
             }
         }
     }
 }
 
-fn write_target(target: Stretch, class: u32, out: &mut [u32], stride: usize) {
-    let (words, rest) = target.codes.as_chunks::<4>();
-    let lead = usize::from(target.is_hot);
-    for (word, codes) in out[lead * stride..].iter_mut().step_by(stride).zip(words) {
-        *word = u32::from_le_bytes(*codes);
-    }
-    out[(lead + words.len()) * stride] = rest.iter().rev().fold(0, |word, &code| word << 8 | u32::from(code));
+fn write_target(target: Stretch, class: u32, words: &mut [[u8; 4]]) {
+    words[usize::from(target.is_hot)..].as_flattened_mut()[..target.codes.len()]
+        .copy_from_slice(target.codes);
+    let last = words.len() - 1;
+    let mut mark =
+        |word: usize, bits: u32| words[word] = (u32::from_le_bytes(words[word]) | bits).to_le_bytes();
     if target.is_hot {
-        out[0] = u32::from(HOT) << 16;
-        out[(1 + WARM_UP / 4) * stride] |= RESTART;
+        mark(0, u32::from(HOT) << 16);
+        mark(1 + WARM_UP / 4, RESTART);
     }
-    out[(words_of(target) - 1) * stride] |= END | (class & 7) << 21 | (class & 56) << 26;
+    mark(last, END | (class & 7) << 21 | (class & 56) << 26);
 }

@@ -160,7 +160,7 @@ impl Job<'_> {
             );
             return Err(Error::input(self.queries.file(), problem));
         }
-        engine.compile_ahead(SmithWaterman::all_shaders);
+        engine.compile_ahead(|gpu| vec![SmithWaterman::shader(gpu)]);
         let rows: u64 = self.selected().map(|record| self.rows(record)).sum();
         if self.options.filter == Filter::Words {
             let unsuited =
