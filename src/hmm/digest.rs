@@ -8,7 +8,13 @@ use super::{Profile, Profiles};
 impl Profiles {
     /// The same for the same profiles in the same order, and all but surely for no others.
     pub(crate) fn digest(&self) -> u64 {
-        self.as_slice().par_iter().enumerate().map(checksum).reduce(|| 0, u64::wrapping_add)
+        const AT_ONCE: usize = 64;
+        let of_part = |(number, part): (usize, &[Profile])| {
+            let sum = (number * AT_ONCE..).zip(part).map(checksum).fold(0, u64::wrapping_add);
+            Profile::release(part);
+            sum
+        };
+        self.as_slice().par_chunks(AT_ONCE).enumerate().map(of_part).reduce(|| 0, u64::wrapping_add)
     }
 }
 

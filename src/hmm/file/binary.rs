@@ -1,5 +1,6 @@
 //! The binary format of `hmmpress` (`.h3m`) and `hmmconvert -b`, as little-endian machines write it.
 
+use std::borrow::Cow;
 use std::io;
 
 use super::HMMER2;
@@ -75,7 +76,10 @@ impl<'a> Records<'a> {
         require(format != 'a', "format 3/a is too old; convert it with hmmconvert")?;
         let (flags, states) = (self.word()?, self.word()? as usize);
         let has = |field: Field| flags >> field as u32 & 1 != 0;
-        require((1..=MAX_STATES).contains(&states), format!("its length must be from 1 to {MAX_STATES}"))?;
+        require(
+            (1..=MAX_STATES).contains(&states),
+            format_args!("its length must be from 1 to {MAX_STATES}"),
+        )?;
         let alphabet = match self.word()? {
             1 => Alphabet::Rna,
             2 => Alphabet::Dna,
@@ -92,13 +96,13 @@ impl<'a> Records<'a> {
         header.accession = self.string(has(Field::Accession))?;
         header.description = self.string(has(Field::Description))?;
         header.reference = self.letters(has(Field::Reference), states)?;
-        self.letters(has(Field::Mask), states)?;
+        let _mask = self.letters(has(Field::Mask), states)?;
         header.consensus = self.letters(has(Field::Consensus), states)?;
         header.structure = self.letters(has(Field::Structure), states)?;
-        self.letters(has(Field::Accessibility), states)?;
-        let _command_log = self.string(true)?;
+        let _accessibility = self.letters(has(Field::Accessibility), states)?;
+        let _command_log = self.counted()?;
         let _sequence_counts_and_longest_hit = self.source.take(if format == 'b' { 8 } else { 12 })?;
-        let _date = self.string(true)?;
+        let _date = self.counted()?;
         let _map_and_checksum = self.source.take(if has(Field::Map) { 4 * (states + 2) } else { 4 })?;
 
         let (tails, cutoffs) = (self.floats(6)?, self.floats(6)?);
@@ -119,12 +123,18 @@ impl<'a> Records<'a> {
     }
 
     /// A length, and that many bytes of which the last is NUL.
-    fn string(&mut self, is_present: bool) -> io::Result<Vec<u8>> {
-        let length = if is_present { self.word()? as usize } else { 0 };
+    fn counted(&mut self) -> io::Result<Cow<'a, [u8]>> {
+        let length = self.word()? as usize;
         require(length <= MAX_STRING_BYTES, "it claims a line of more than 16 MiB; is the file damaged?")?;
-        let mut bytes = self.source.take(length)?.into_owned();
-        require(bytes.pop().is_none_or(|last| last == 0), "a line does not end; is the file damaged?")?;
+        let bytes = self.source.take(length)?;
+        require(bytes.last().is_none_or(|&last| last == 0), "a line does not end; is the file damaged?")?;
         Ok(bytes)
+    }
+
+    /// The same without the NUL.
+    fn string(&mut self, is_present: bool) -> io::Result<Vec<u8>> {
+        let bytes = if is_present { self.counted()? } else { Cow::default() };
+        Ok(bytes[..bytes.len().saturating_sub(1)].to_vec())
     }
 
     /// A letter for each state, between a space and a NUL.

@@ -162,7 +162,10 @@ impl<'a> Search<'a> {
             let search = |pass: &Pass, profiles: &Range<usize>| {
                 Ok(self.rank(profiles.clone(), self.compare(pass, profiles, &all)?))
             };
-            return engine.batches(self.batches(queries, residues), search, |_, results| sink(&results));
+            return engine.batches(self.batches(queries, residues), search, |profiles, results| {
+                // Printing alignments reads the profiles once more.
+                sink(&results).inspect(|()| Profile::release(&self.profiles.as_slice()[profiles]))
+            });
         }
         engine.expect(ssv::cost(self.profiles.states(), length(&queries)));
         for records in runs(queries, repeat(QUERIES_AT_ONCE), |_| 1) {
@@ -181,7 +184,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Runs of profiles to compare with so many `residues`.
+    /// Cuts `profiles` into batches, each to be compared with `residues` residues.
     fn batches(&self, profiles: Range<usize>, residues: u64) -> impl Iterator<Item = Result<Range<usize>>> {
         let states = (BATCH_CELLS / residues.max(1)).clamp(*BATCH_STATES.start(), *BATCH_STATES.end());
         let all = self.profiles.as_slice();

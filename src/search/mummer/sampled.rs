@@ -2,7 +2,8 @@
 //!
 //! A table holds the reference's words at every `stride`-th position, so that each match of the
 //! minimum length has at least one. A match is reported from the first of its words. The work grows
-//! with the copies of a word, which is why other references need the tree.
+//! with the copies of a word, which is why other references need the tree. Where it applies, this
+//! takes several times less time and memory than building the tree does.
 
 use std::iter::successors;
 
