@@ -64,6 +64,12 @@ pub struct QueryHits {
     pub hits: Vec<Hit>,
 }
 
+/// The places where a test `holds`. Sums that fit in a byte are made a whole vector at a time.
+fn count(a: &[u8], b: &[u8], holds: impl Fn(u8, u8) -> bool) -> usize {
+    let sum = |(a, b): (&[u8], &[u8])| a.iter().zip(b).map(|(&a, &b)| u8::from(holds(a, b))).sum::<u8>();
+    a.chunks(128).zip(b.chunks(128)).map(sum).map(usize::from).sum()
+}
+
 impl Span {
     /// The first and last position as BLAST prints them: from 1, and falling on the reverse strand.
     pub fn ends(&self) -> (usize, usize) {
@@ -73,12 +79,12 @@ impl Span {
 
     /// The number of residues, as opposed to gaps, in the row.
     pub fn residues(&self) -> usize {
-        self.row.iter().filter(|&&letter| letter != GAP).count()
+        self.row.len() - memchr::memchr_iter(GAP, &self.row).count()
     }
 
     fn gap_openings(&self) -> usize {
-        let later = self.row.iter().zip(self.row.iter().skip(1)).filter(|&(&a, &b)| (a != GAP) & (b == GAP));
-        usize::from(self.row.first() == Some(&GAP)) + later.count()
+        let Some((&first, later)) = self.row.split_first() else { return 0 };
+        usize::from(first == GAP) + count(&self.row, later, |a, b| (a != GAP) & (b == GAP))
     }
 }
 
@@ -100,7 +106,7 @@ impl Alignment {
 
     /// The number of columns with two equal letters.
     pub fn identities(&self) -> usize {
-        self.columns().filter(|(a, b)| a == b).count()
+        count(&self.query.row, &self.target.row, |a, b| a == b)
     }
 
     /// The number of columns with a gap.

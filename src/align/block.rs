@@ -71,16 +71,18 @@ pub struct Ends {
     pub last_row: bool,
     pub last_column: bool,
     pub corner: bool,
+    /// No end anywhere is known to be higher, so the columns after the first with it are not needed.
+    pub highest: Option<i32>,
 }
 
 impl Ends {
     /// The ends in a part of the block that reaches its `bottom`, its `right` side, or neither.
     pub fn within(self, bottom: bool, right: bool) -> Self {
         Self {
-            anywhere: self.anywhere,
             last_row: self.last_row && bottom,
             last_column: self.last_column && right,
             corner: self.corner && bottom && right,
+            ..self
         }
     }
 }

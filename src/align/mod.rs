@@ -21,10 +21,11 @@ use fearless_simd::Level;
 
 use crate::hit::Alignment;
 use crate::score::Scoring;
+use crate::seq::alphabet::CODES;
 use block::{Block, Edge, End};
 use cell::Cell;
 pub use mode::Mode;
-use path::Path;
+use path::{Path, Step};
 use striped::{Keep, Striped};
 use traceback::{MEMORY, trace};
 
@@ -86,7 +87,35 @@ impl<'a> Aligner<'a> {
     /// back by a pair of residues where it can, or else by the shortest gap in the target, or
     /// else by the shortest gap in the query; and it begins as late as it can on that path.
     pub fn realign(&self, target: &[u8], expected: i32) -> Alignment {
-        self.best_alignment(Mode::Local, target, Some(expected))
+        self.with_itself(target).unwrap_or_else(|| self.best_alignment(Mode::Local, target, Some(expected)))
+    }
+
+    /// The alignment with a copy of the query, if each residue gains by itself, and by no other more.
+    /// Any other alignment leaves a residue out.
+    fn with_itself(&self, target: &[u8]) -> Option<Alignment> {
+        let matrix = &self.scoring.matrix;
+        if target != self.query {
+            return None;
+        }
+        let gains: [_; CODES] = std::array::from_fn(|code| {
+            let (own, row) = (matrix.row(code as u8)[code], matrix.row(code as u8));
+            (own > 0 && row.iter().all(|&other| other <= own)).then_some(i32::from(own))
+        });
+        let score = target.iter().map(|&code| gains[usize::from(code) % CODES]).sum::<Option<_>>()?;
+        let mut path = Path::new(End { rows: target.len(), columns: target.len(), score });
+        path.go_back(Step::Pair, target.len())?;
+        Some(path.finish(Mode::Local, &Mode::Local.matrix(self.scoring.gaps, target, target)))
+    }
+
+    /// As [`Aligner::realign`], if the best `score` is certain, and no alignment with it begins
+    /// before `column`. Only the columns from there to the alignment's end are computed.
+    pub fn align_from(&self, target: &[u8], column: usize, score: i32) -> Alignment {
+        let mut matrix = Mode::Local.matrix(self.scoring.gaps, self.query, &target[column..]);
+        matrix.ends.highest = Some(score);
+        let mut alignment = self.align_straight(Mode::Local, &matrix, Some(score));
+        let range = &mut alignment.target.range;
+        *range = column + range.start..column + range.end;
+        alignment
     }
 
     /// The best score in `mode`, and faster if it is about as `expected`.

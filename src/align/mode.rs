@@ -34,7 +34,7 @@ impl Mode {
     pub(crate) fn ends(self) -> Ends {
         let is_overlap = self == Self::SemiGlobal;
         let (anywhere, corner) = (self == Self::Local, self == Self::Global);
-        Ends { anywhere, last_row: is_overlap, last_column: is_overlap, corner }
+        Ends { anywhere, last_row: is_overlap, last_column: is_overlap, corner, highest: None }
     }
 
     /// What keeps every value above the floor at 0, which only local alignments may rest on.

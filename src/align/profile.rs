@@ -42,8 +42,7 @@ impl<T: Cell> Profile<T> {
 
     /// Adds the columns for the codes in `target`.
     pub fn add(&mut self, level: Level, matrix: &Matrix, query: &[u8], target: &[u8]) {
-        let missing =
-            target.iter().fold(0u32, |codes, &code| codes | 1 << (code % CODES as u8)) & !self.known;
+        let missing = dispatch!(level, simd => codes_in(simd, target)) & !self.known;
         if missing == 0 {
             return;
         }
@@ -66,6 +65,12 @@ impl<T: Cell> Profile<T> {
             dispatch!(level, simd => look_up(simd, &scores, &self.codes, column));
         }
     }
+}
+
+/// A bit for each code in `sequence`.
+#[simd]
+fn codes_in<S: Simd>(_simd: S, sequence: &[u8]) -> u32 {
+    sequence.iter().fold(0, |codes, &code| codes | 1 << (code % CODES as u8))
 }
 
 /// Looks up the `scores` of the `codes`, a byte at a time in tables of 16.

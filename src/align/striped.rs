@@ -127,7 +127,7 @@ impl<'a, T: Cell> Striped<'a, T> {
         self.ceiling - self.floor
     }
 
-    /// The cells in a stored column: H before gaps from other lanes, then the gap into each lane.
+    /// The cells in a stored column: H before gaps from other lanes, then F above each lane.
     pub fn column_len(&self) -> usize {
         (self.segments + 1) * self.lanes
     }
@@ -190,7 +190,7 @@ impl<'a, T: Cell> Striped<'a, T> {
         Slot {
             cell: segment * self.lanes + lane,
             incoming: self.segments * self.lanes + lane,
-            loss: segment as i32 * self.scoring.gaps.extend,
+            loss: (segment + 1) as i32 * self.scoring.gaps.extend,
         }
     }
 
@@ -218,11 +218,10 @@ impl<'a, T: Cell> Striped<'a, T> {
         mut keep: Keep<T>,
     ) -> Option<End> {
         let (rows, columns, base) = (self.query.len(), target.len(), state.base);
-        let watches = ends.last_row;
         self.profile.borrow_mut().add(self.level, &self.scoring.matrix, self.query, target);
         let peaks = dispatch!(self.level, simd => match &mut keep {
-            Keep::Columns(_) => advance::<_, T, true>(simd, self, state, target, top, watches, keep),
-            _ => advance::<_, T, false>(simd, self, state, target, top, watches, keep),
+            Keep::Columns(_) => advance::<_, T, true>(simd, self, state, target, top, ends, keep),
+            _ => advance::<_, T, false>(simd, self, state, target, top, ends, keep),
         })?;
         let [anywhere, last_row] = peaks.map(|Peak { score, columns }| match columns {
             0 => End::default(),
@@ -264,7 +263,7 @@ fn decayed<S: Simd, T: Cell>(gap: T::Native<S>, loss: T::Native<S>) -> T::Native
     if T::MIN == 0 { gap.saturating_sub(loss) } else { gap - loss }
 }
 
-/// Returns the peak of all cells, and if it `watches` the last row, the peak of that.
+/// Returns the peak of all cells, and that of the last row if it is among the `ends`.
 #[simd]
 fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
     simd: S,
@@ -272,20 +271,24 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
     state: &mut State,
     target: &[u8],
     top: Side,
-    watches: bool,
+    ends: Ends,
     keep: Keep<T>,
 ) -> Option<[Peak; 2]> {
     let lanes = T::Native::<S>::LEN;
     let cells = striped.segments * lanes;
     let gaps = striped.scoring.gaps;
     let floor = T::Native::<S>::splat(simd, T::of(striped.floor));
-    let open = T::Native::<S>::splat(simd, T::of(gaps.first()));
+    let open = T::Native::<S>::splat(simd, T::of(gaps.open));
+    let first = T::Native::<S>::splat(simd, T::of(gaps.first()));
     let extend = T::Native::<S>::splat(simd, T::of(gaps.extend));
-    // What a gap loses on its way down 1, 2, 4... lanes, and down to a lane's last row.
-    let loss = |rows: usize| (rows as i64 * i64::from(gaps.extend)).min(T::MAX.into()) as i32;
-    let across: [i32; 6] = std::array::from_fn(|step| loss(striped.segments << step));
-    let within = T::Native::<S>::splat(simd, T::of(loss(striped.segments - 1)));
-    let over_a_lane = T::Native::<S>::splat(simd, T::of(across[0]));
+    // What a gap loses on its way down 1, 2 and 3 times 1, 4 and 16 lanes.
+    let loss =
+        |lanes: usize| ((lanes * striped.segments) as i64 * i64::from(gaps.extend)).min(T::MAX.into()) as i32;
+    let across = [1, 4, 16].map(|lanes| [loss(lanes), loss(2 * lanes), loss(3 * lanes)]);
+    let mut losses = [[floor; 3]; 3];
+    for (vector, &loss) in losses.as_flattened_mut().iter_mut().zip(across.as_flattened()) {
+        *vector = T::Native::<S>::splat(simd, T::of(loss));
+    }
     let profile = striped.profile.borrow();
     let profile = profile.scores();
     let (column, es) = bytemuck::cast_slice_mut(&mut state.lines).split_at_mut(cells + lanes);
@@ -295,6 +298,7 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
         Keep::Bottom(bottom) => (Default::default(), bottom),
     };
     let base = state.base;
+    let enough = ends.highest.map_or(i32::MAX, |highest| highest - base);
     let mut corner = (state.above - base).max(striped.floor);
     let mut peak = Peak { score: state.best, columns: 0 };
     let (last_row, mut last_peak) =
@@ -307,7 +311,7 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
         let (hs, incoming) = column.split_at_mut(cells);
         let above = striped.in_cells(top.at(done), base);
         let before = T::of(std::mem::replace(&mut corner, above.h));
-        let mut diagonal = last.max(decayed::<S, T>(gap, within)).shift_elements_right::<1>(before);
+        let mut diagonal = last.shift_elements_right::<1>(before).max(gap);
         let (mut f, mut column_best) = (floor, floor);
         let scores = profile[usize::from(code) * cells..][..cells].chunks_exact(lanes);
         let copy = stored.split_off_mut(..if KEEPS_COLUMNS { cells + lanes } else { 0 })?;
@@ -315,8 +319,9 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
         for ((h_cells, e_cells), scores) in
             hs.chunks_exact_mut(lanes).zip(es.chunks_exact_mut(lanes)).zip(scores)
         {
+            (gap, f) = (decayed::<S, T>(gap, extend), f - extend);
             let left = T::Native::<S>::from_slice(simd, h_cells).max(gap);
-            let e = (T::Native::<S>::from_slice(simd, e_cells) - extend).max(left - open);
+            let e = (T::Native::<S>::from_slice(simd, e_cells) - extend).max(left - first);
             let h = (diagonal + T::Native::<S>::from_slice(simd, scores)).max(floor).max(e);
             last = h.max(f);
             e.store_slice(e_cells);
@@ -325,8 +330,7 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
                 last.store_slice(copy);
             }
             column_best = column_best.max(h);
-            f = (f - extend).max(h - open);
-            (diagonal, gap) = (left, decayed::<S, T>(gap, extend));
+            (diagonal, f) = (left, f.max(h - open));
         }
         if column_best.simd_gt(best).any_true() {
             let score = column_best.reduce_max();
@@ -337,31 +341,42 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
             peak = Peak { score: score.into(), columns: done + 1 };
         }
         f = f.max(floor);
-        gap = f.shift_elements_right::<1>(T::of(above.gap));
+        let entering = T::of((above.gap + gaps.extend).min(above.h));
+        gap = f.shift_elements_right::<1>(entering);
         // Between unrelated sequences few gaps outlast a lane, and none outlasts many.
-        let highest_gap = (peak.score - gaps.first()).max(state.highest_border) - striped.floor;
+        let highest_gap = (peak.score - gaps.open).max(state.highest_border) - striped.floor;
+        // The next column waits for the scan, so each round takes four lanes at once.
         macro_rules! scan {
-            ($($step:literal)*) => {$(
-                if 1 << $step < lanes && across[$step] < highest_gap {
-                    let upper = gap.shift_elements_right::<{ 1 << $step }>(T::of(0));
-                    let loss = T::Native::<S>::splat(simd, T::of(across[$step]));
-                    gap = gap.max(decayed::<S, T>(upper, loss));
+            ($round:literal, $from:ident, $padding:expr, $($times:literal: $shift:literal),*) => {
+                if across[$round][0] < highest_gap {
+                    let from = $from;
+                    let [a, b, c] = [$(match (1 + $times) << (2 * $round) < lanes {
+                        true => decayed::<S, T>(from.shift_elements_right::<$shift>($padding), losses[$round][$times]),
+                        false => gap,
+                    }),*];
+                    gap = gap.max(a).max(b.max(c));
                 }
-            )*};
+            };
         }
-        if T::MIN == 0 || gap.simd_gt(over_a_lane).any_true() {
-            scan!(0 1 2 3 4 5);
+        if T::MIN == 0 || gap.simd_gt(losses[0][0]).any_true() {
+            scan!(0, f, entering, 0: 2, 1: 3, 2: 4);
+            scan!(1, gap, T::of(0), 0: 4, 1: 8, 2: 12);
+            scan!(2, gap, T::of(0), 0: 16, 1: 32, 2: 48);
         }
         gap.store_slice(incoming);
         if KEEPS_COLUMNS && let Some(copy) = copies.next() {
             gap.store_slice(copy);
         }
         if let Some(edge) = bottom.get_mut(done) {
-            let below = f.max(decayed::<S, T>(gap, over_a_lane))[lanes - 1];
-            *edge = Edge { h: base + last_row.h(column), gap: base + below.into() };
+            let last_f: i32 = f.max(decayed::<S, T>(gap, losses[0][0]))[lanes - 1].into();
+            let below = (last_f - gaps.extend).max(striped.floor);
+            *edge = Edge { h: base + last_row.h(column), gap: base + below };
         }
-        if watches && last_row.h(column) > last_peak.score {
+        if ends.last_row && last_row.h(column) > last_peak.score {
             last_peak = Peak { score: last_row.h(column), columns: done + 1 };
+        }
+        if peak.score >= enough {
+            break;
         }
     }
     (state.above, state.best) = (base + corner, peak.score);

@@ -35,7 +35,7 @@ pub fn trace<T: Cell>(
 ) -> Option<()> {
     let column_bytes = striped.column_len() * size_of::<T>();
     let fitting = (memory / column_bytes).max(FEWEST_COLUMNS);
-    let is_large = block.target.len() * column_bytes > CACHED_BYTES;
+    let is_large = block.target.len() * column_bytes > CACHED_BYTES && block.ends.highest.is_none();
     let most_columns = if size_of::<T>() == 1 && is_large { fitting.min(BYTE_COLUMNS) } else { fitting };
     let state = striped.start(block)?;
     COLUMNS.with_borrow_mut(|stored| {
@@ -66,6 +66,9 @@ impl<T: Cell> Tracer<'_, T> {
         let Self { striped, block, .. } = *self;
         let end = &mut self.end;
         let mut advance = |state: &mut State, part: Range<usize>, keep: Keep<T>| {
+            if ends.highest == Some(end.score) {
+                return Some(());
+            }
             let (ends, top) = (ends.within(true, part.end == columns.end), block.top.skip(part.start));
             let found = striped.advance(state, &block.target[part.clone()], top, ends, keep)?;
             if found.score > 0 {
@@ -171,6 +174,9 @@ mod tests {
                     }
                 }
             }
+            let query = &case.queries[0];
+            let with_itself = Aligner::new(levels()[0], &case.scoring, query).realign(query, 0);
+            prop_assert_eq!(with_itself, case.alignment(MODES[0], query, query));
             prop_assert!(case.pairs().all(|(q, t)| case.score(q, t) == case.alignment(MODES[0], q, t).score));
         }
     }

@@ -1,13 +1,22 @@
 //! E-values and bit scores, rounded as BLAST rounds them.
 
+use std::fmt::Write;
+
 /// BLAST prints lower E-values as 0, and ranks such hits by their scores alone.
 pub const LEAST_EVALUE: f64 = 1e-180;
 
 /// As C's `%.*e`: the exponent has a sign and at least two digits.
 fn scientific(value: f64, decimals: usize) -> String {
-    let text = format!("{value:.decimals$e}");
-    let Some((digits, exponent)) = text.split_once('e') else { return text };
-    format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
+    let mut text = String::with_capacity(24);
+    _ = write!(text, "{value:.decimals$e}");
+    let Some(letter) = text.rfind('e') else { return text };
+    if !text[letter..].starts_with("e-") {
+        text.insert(letter + 1, '+');
+    }
+    if text.len() == letter + 3 {
+        text.insert(letter + 2, '0');
+    }
+    text
 }
 
 /// Tables give small E-values 2 `decimals`, and the pairwise view none.
