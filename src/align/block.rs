@@ -71,7 +71,7 @@ pub struct Ends {
     pub last_row: bool,
     pub last_column: bool,
     pub corner: bool,
-    /// No end anywhere is known to be higher, so the columns after the first with it are not needed.
+    /// The value of the best end anywhere, if it is known. The columns after that end are then left out.
     pub highest: Option<i32>,
 }
 

@@ -2,6 +2,7 @@
 
 pub mod block;
 mod cell;
+mod descent;
 pub mod grid;
 mod loci;
 mod mode;

@@ -17,6 +17,7 @@ use fearless_simd_macros::simd;
 
 use super::block::{Block, Edge, End, Ends, Side};
 use super::cell::{Cell, Line, room};
+use super::descent::{Descent, decayed};
 use super::profile::Profile;
 use crate::score::Scoring;
 
@@ -257,12 +258,6 @@ fn rows_reaching<S: Simd, T: Cell>(simd: S, cells: &[T], value: T) -> Option<Ran
     (first < end).then_some(first..end)
 }
 
-/// What is left of gaps after a `loss`. Under the floor it may be anything.
-#[inline(always)]
-fn decayed<S: Simd, T: Cell>(gap: T::Native<S>, loss: T::Native<S>) -> T::Native<S> {
-    if T::MIN == 0 { gap.saturating_sub(loss) } else { gap - loss }
-}
-
 /// Returns the peak of all cells, and that of the last row if it is among the `ends`.
 #[simd]
 fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
@@ -281,14 +276,7 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
     let open = T::Native::<S>::splat(simd, T::of(gaps.open));
     let first = T::Native::<S>::splat(simd, T::of(gaps.first()));
     let extend = T::Native::<S>::splat(simd, T::of(gaps.extend));
-    // What a gap loses on its way down 1, 2 and 3 times 1, 4 and 16 lanes.
-    let loss =
-        |lanes: usize| ((lanes * striped.segments) as i64 * i64::from(gaps.extend)).min(T::MAX.into()) as i32;
-    let across = [1, 4, 16].map(|lanes| [loss(lanes), loss(2 * lanes), loss(3 * lanes)]);
-    let mut losses = [[floor; 3]; 3];
-    for (vector, &loss) in losses.as_flattened_mut().iter_mut().zip(across.as_flattened()) {
-        *vector = T::Native::<S>::splat(simd, T::of(loss));
-    }
+    let descent = Descent::<S, T>::new(simd, striped.segments as i64 * i64::from(gaps.extend));
     let profile = striped.profile.borrow();
     let profile = profile.scores();
     let (column, es) = bytemuck::cast_slice_mut(&mut state.lines).split_at_mut(cells + lanes);
@@ -311,6 +299,7 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
         let (hs, incoming) = column.split_at_mut(cells);
         let above = striped.in_cells(top.at(done), base);
         let before = T::of(std::mem::replace(&mut corner, above.h));
+        // F in a lane's last row is part of H there.
         let mut diagonal = last.shift_elements_right::<1>(before).max(gap);
         let (mut f, mut column_best) = (floor, floor);
         let scores = profile[usize::from(code) * cells..][..cells].chunks_exact(lanes);
@@ -341,35 +330,16 @@ fn advance<S: Simd, T: Cell, const KEEPS_COLUMNS: bool>(
             peak = Peak { score: score.into(), columns: done + 1 };
         }
         f = f.max(floor);
+        // A border has F of the first row, and lanes pass on that of the row before.
         let entering = T::of((above.gap + gaps.extend).min(above.h));
-        gap = f.shift_elements_right::<1>(entering);
-        // Between unrelated sequences few gaps outlast a lane, and none outlasts many.
         let highest_gap = (peak.score - gaps.open).max(state.highest_border) - striped.floor;
-        // The next column waits for the scan, so each round takes four lanes at once.
-        macro_rules! scan {
-            ($round:literal, $from:ident, $padding:expr, $($times:literal: $shift:literal),*) => {
-                if across[$round][0] < highest_gap {
-                    let from = $from;
-                    let [a, b, c] = [$(match (1 + $times) << (2 * $round) < lanes {
-                        true => decayed::<S, T>(from.shift_elements_right::<$shift>($padding), losses[$round][$times]),
-                        false => gap,
-                    }),*];
-                    gap = gap.max(a).max(b.max(c));
-                }
-            };
-        }
-        if T::MIN == 0 || gap.simd_gt(losses[0][0]).any_true() {
-            scan!(0, f, entering, 0: 2, 1: 3, 2: 4);
-            scan!(1, gap, T::of(0), 0: 4, 1: 8, 2: 12);
-            scan!(2, gap, T::of(0), 0: 16, 1: 32, 2: 48);
-        }
+        gap = descent.above_lanes(f, entering, highest_gap);
         gap.store_slice(incoming);
         if KEEPS_COLUMNS && let Some(copy) = copies.next() {
             gap.store_slice(copy);
         }
         if let Some(edge) = bottom.get_mut(done) {
-            let last_f: i32 = f.max(decayed::<S, T>(gap, losses[0][0]))[lanes - 1].into();
-            let below = (last_f - gaps.extend).max(striped.floor);
+            let below = (descent.at_the_bottom(f, gap) - gaps.extend).max(striped.floor);
             *edge = Edge { h: base + last_row.h(column), gap: base + below };
         }
         if ends.last_row && last_row.h(column) > last_peak.score {

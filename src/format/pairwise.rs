@@ -22,14 +22,10 @@ impl Format for Pairwise {
         for hits in result.hits.chunk_by(|a, b| a.target == b.target) {
             out.extend([b"> ", targets.title(hits[0].target)].concat());
             writeln!(out, "\nLength={}\n", targets.length(hits[0].target))?;
-            hits.iter().try_for_each(|hit| write_hit(out, hit, scoring))?;
+            hits.iter().try_for_each(|hit| write_masked_hit(out, hit, scoring, None))?;
         }
         Ok(())
     }
-}
-
-fn write_hit(out: &mut Vec<u8>, hit: &Hit, scoring: &Scoring) -> io::Result<()> {
-    write_masked_hit(out, hit, scoring, None)
 }
 
 /// The query's residues that are X in `masked` come out in lower case.

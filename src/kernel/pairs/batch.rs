@@ -1,22 +1,20 @@
 //! Many pairs, each aligned by one thread or by one group of a GPU's lanes.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::{LONGEST_WHOLE, Pair, Task, batch_gpu, cells};
+use super::{LONGEST_WHOLE, Pair, Task, batch_gpu, cells, starts};
 use crate::align::{Aligner, Mode};
 use crate::engine::{Cost, Kernel, Pass, Sample, split_range};
 use crate::error;
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::hit::Alignment;
-use crate::kernel::smith_waterman::{self, SmithWaterman};
 
 /// The pairs in each piece that the CPU aligns again, to see that the GPU's paths are the best.
 const SAMPLE: usize = 16;
-/// So many targets of one query can fill a vector.
-const MANY_TARGETS: usize = 32;
 
 pub struct Batch<'a> {
     task: Task<'a>,
@@ -48,14 +46,6 @@ impl<'a> Batch<'a> {
             .for_each(|(i, alignment)| alignments[i] = alignment);
         Ok(())
     }
-
-    /// Local scores as a search finds them, with a target in each 8-bit lane.
-    fn local_scores(&self, level: Level, pairs: &[Pair]) -> impl Iterator<Item = Alignment> {
-        let pairs: Vec<_> =
-            pairs.iter().map(|&[query, target]| smith_waterman::Pair { query, target }).collect();
-        let scores = SmithWaterman::on_this_thread(level, self.task.scoring, &pairs);
-        scores.into_iter().map(|score| Alignment { score, ..Alignment::default() })
-    }
 }
 
 impl Kernel for Batch<'_> {
@@ -86,21 +76,23 @@ impl Kernel for Batch<'_> {
         // Pairs tend to be like their neighbours.
         let mut expected = None;
         for same_query in self.pairs[input.clone()].chunk_by(|a, b| std::ptr::eq(a[0], b[0])) {
-            let is_search = mode == Mode::Local && !needs_paths && same_query.len() >= MANY_TARGETS;
-            if is_search && same_query[0][0].len() <= LONGEST_WHOLE {
-                alignments.extend(self.local_scores(level, same_query));
-                continue;
-            }
-            let mut aligner = None;
-            alignments.extend(same_query.iter().map(|&[query, target]| {
+            let query = same_query[0][0];
+            let starts = if mode == Mode::Local && query.len() <= LONGEST_WHOLE {
+                starts(level, scoring, query, same_query.iter().map(|pair| (pair[1], expected.unwrap_or(0))))
+            } else {
+                vec![None; same_query.len()]
+            };
+            let aligner = LazyCell::new(|| Aligner::new(level, scoring, query));
+            alignments.extend(same_query.iter().zip(starts).map(|(&[_, target], start)| {
                 if query.len() > LONGEST_WHOLE && !target.is_empty() {
                     return self.task.in_tiles_on_cpu(level, [query, target]);
                 }
-                let aligner = aligner.get_or_insert_with(|| Aligner::new(level, scoring, query));
-                let alignment = if needs_paths {
-                    aligner.best_alignment(mode, target, expected)
-                } else {
-                    Alignment { score: aligner.best_score(mode, target, expected), ..Alignment::default() }
+                let only = |score| Alignment { score, ..Alignment::default() };
+                let alignment = match start {
+                    Some(start) if needs_paths => aligner.align_from(target, start.column, start.score),
+                    Some(start) => only(start.score),
+                    None if needs_paths => aligner.best_alignment(mode, target, expected),
+                    None => only(aligner.best_score(mode, target, expected)),
                 };
                 expected = Some(alignment.score);
                 alignment

@@ -6,6 +6,7 @@ mod batch;
 mod batch_gpu;
 mod long;
 mod long_gpu;
+mod starts;
 #[cfg(test)]
 mod tests;
 
@@ -23,6 +24,7 @@ use crate::hit::Alignment;
 use crate::score::Scoring;
 use batch::Batch;
 use long::LongSweep;
+pub use starts::{Start, starts};
 
 /// A longer query does not stay in the cache, and is cut into tiles. A GPU needs both sequences
 /// to be longer, or its wavefront is too narrow.

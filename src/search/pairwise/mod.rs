@@ -23,7 +23,7 @@ use rayon::prelude::*;
 
 pub use crate::align::Mode;
 use crate::db::{Database, FinalStop};
-use crate::engine::{Cost, Engine, Pass, split_range};
+use crate::engine::{Cost, Engine, Pass, runs};
 use crate::error::{Error, Result};
 use crate::hit::{Alignment, Hit, QueryHits, Significance};
 use crate::kernel::pairs::{self, Pair, Task};
@@ -166,12 +166,7 @@ impl<'a> Job<'a> {
                 .max(BATCH_RESIDUES / BATCH_PAIRS)
                 .max(pairs::cells(pair) / (BATCH_CELLS / BATCH_RESIDUES))
         };
-        let mut rest = Some(0..self.len()).filter(|pairs| !pairs.is_empty());
-        std::iter::from_fn(move || {
-            let batch;
-            (batch, rest) = split_range(rest.take()?, BATCH_RESIDUES, weight);
-            Some(batch)
-        })
+        runs(0..self.len(), std::iter::repeat(BATCH_RESIDUES), weight)
     }
 
     fn run(&self, pass: &Pass, pairs: Range<usize>) -> Result<Vec<QueryHits>> {

@@ -3,14 +3,13 @@
 //! Up to [`LIMIT`], results are never below the scalar ones. They are equal to them, unless they are
 //! that limit or the target before reached [`LEAK`].
 
+pub mod backward;
 mod bound;
 mod bytes;
+mod columns;
 mod exact;
 #[cfg(test)]
 mod tests;
-
-use std::array::from_fn;
-use std::cell::Cell;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
@@ -18,8 +17,8 @@ use fearless_simd_macros::simd;
 
 use super::slices::{CLASSES, class_in, place};
 use super::{Item, Model, Query, Recurrence};
-use crate::seq::alphabet::CODES;
 use bytes::{Arithmetic, Scale};
+use columns::{Columns, Scores};
 
 /// Stands for any score that may have outgrown its byte. It is reported whatever the cut-off.
 pub const LIMIT: i32 = 255;
@@ -29,9 +28,6 @@ pub const LEAK: i32 = 128;
 const COLUMNS: usize = 8;
 /// Queries are swept in groups whose state stays in the second-level cache.
 const GROUP_ROWS: usize = 2048;
-
-/// The scores of one query code against each column. Rows point to them while they are replaced.
-type Scores<S> = [Cell<<S as Simd>::i8s>; COLUMNS];
 
 /// How many slices [`sweep`] takes at once.
 pub fn width(level: Level) -> usize {
@@ -104,14 +100,9 @@ fn sweep_group<S: Simd, const WRAPS: bool>(
     let lanes = S::i8s::LEN;
     let zero = S::i8s::splat(simd, scale.byte(0));
     let ceiling = scale.byte(scale.ceiling - model.offset());
-    let mut is_used = [false; CODES];
-    group.queries.iter().flat_map(|query| &query.rows).for_each(|&code| is_used[usize::from(code)] = true);
-    // Each half of a matrix row, repeated for a shuffle within 16 bytes.
-    let half_row = |code: usize, first: usize| {
-        S::i8s::from_fn(simd, |i| model.matrix[code][first + i % 16].max(scale.separator) as i8)
-    };
-    let tables: Vec<_> =
-        (0..CODES).filter(|&c| is_used[c]).map(|c| (c, half_row(c, 0), half_row(c, 16))).collect();
+    let codes = group.queries.iter().flat_map(|query| &query.rows);
+    let columns = Columns::new(simd, model, scale, codes.clone());
+    let rows = columns.rows(codes);
     // One array for all queries, so that the cache fetches ahead from one to the next.
     let vectors = |query: &Query| match model.recurrence {
         Recurrence::Bound => query.rows.len() / 2 * 3,
@@ -119,27 +110,12 @@ fn sweep_group<S: Simd, const WRAPS: bool>(
     };
     let mut states = vec![zero; group.queries.iter().map(vectors).sum()];
     let mut bests = vec![zero; group.queries.len()];
-    let profile: [Scores<S>; CODES] = from_fn(|_| from_fn(|_| Cell::new(zero)));
-    let rows: Vec<_> =
-        group.queries.iter().flat_map(|query| &query.rows).map(|&code| &profile[usize::from(code)]).collect();
     let mut ordinals = vec![0; lanes];
     let mut ended = [Vec::new(), Vec::new()];
 
     for steps in words.chunks_exact(2 * lanes) {
         let steps = [&steps[..lanes], &steps[lanes..]];
-        let codes = [transpose(simd, steps[0]), transpose(simd, steps[1])];
-        let columns: [_; COLUMNS] = from_fn(|column| codes[column / 4][column % 4]);
-        for &(code, low, high) in &tables {
-            for (scores, codes) in profile[code].iter().zip(columns) {
-                let index = (codes & 15).to_bytes();
-                let (low, high) =
-                    (low.swizzle_dyn_within_blocks(index), high.swizzle_dyn_within_blocks(index));
-                scores.set((codes & 16).simd_eq(16).select(high, low));
-            }
-        }
-        // The flags END and RESTART are the sign bits of a word's first two bytes.
-        let ends = [codes[0][0].simd_lt(0), codes[1][0].simd_lt(0)];
-        let restarts = [codes[0][1].simd_lt(0), codes[1][1].simd_lt(0)];
+        let [ends, restarts] = columns.load(simd, steps);
         for step in 0..2 {
             ended[step].clear();
             let mut mask = ends[step].to_bitmask();
@@ -179,17 +155,4 @@ fn sweep_group<S: Simd, const WRAPS: bool>(
             }
         }
     }
-}
-
-/// From one word for each lane, a vector of each byte of the word.
-#[inline(always)]
-fn transpose<S: Simd>(simd: S, words: &[u32]) -> [S::i8s; 4] {
-    let bytes: &[i8] = bytemuck::cast_slice(words);
-    let lanes = S::i8s::LEN;
-    let (even0, odd0) = S::i8s::from_slice(simd, &bytes[..lanes])
-        .deinterleave(S::i8s::from_slice(simd, &bytes[lanes..2 * lanes]));
-    let (even1, odd1) = S::i8s::from_slice(simd, &bytes[2 * lanes..3 * lanes])
-        .deinterleave(S::i8s::from_slice(simd, &bytes[3 * lanes..]));
-    let ((byte0, byte2), (byte1, byte3)) = (even0.deinterleave(even1), odd0.deinterleave(odd1));
-    [byte0, byte1, byte2, byte3]
 }
