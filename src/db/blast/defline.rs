@@ -1,5 +1,7 @@
 //! The header of a record: NCBI's `Blast-def-line-set`, in the basic encoding of ASN.1.
 
+use std::borrow::Cow;
+
 /// The prefix of each kind of `Seq-id`, by its tag.
 const KINDS: [&str; 20] = [
     "lcl", "bbs", "bbm", "gim", "gb", "emb", "pir", "sp", "pat", "ref", "gnl", "gi", "dbj", "prf", "pdb",
@@ -62,13 +64,21 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The one value in `bytes`, without a search for its end.
+    fn whole(mut bytes: &'a [u8]) -> Option<Self> {
+        match bytes {
+            [tag, 0x80, content @ .., 0, 0] => Some(Self { tag: tag & 0x1f, content }),
+            _ => Self::take(&mut bytes).filter(|_| bytes.is_empty()),
+        }
+    }
+
     fn members(mut self) -> impl Iterator<Item = Self> {
         std::iter::from_fn(move || Self::take(&mut self.content))
     }
 
     /// What a tagged value wraps.
     fn inner(self) -> Option<Self> {
-        self.members().next()
+        Self::whole(self.content)
     }
 
     /// The first four fields of a sequence.
@@ -96,9 +106,13 @@ impl<'a> Value<'a> {
 
 impl Defline {
     /// At least one, or `None` if `bytes` are no such set.
-    pub(super) fn parse_set(mut bytes: &[u8]) -> Option<Vec<Self>> {
-        let set = Value::take(&mut bytes).filter(|_| bytes.is_empty())?;
-        set.members().map(Self::parse).collect::<Option<Vec<_>>>().filter(|deflines| !deflines.is_empty())
+    pub(super) fn parse_set(bytes: &[u8]) -> Option<Vec<Self>> {
+        let mut entries = Value::whole(bytes)?.content;
+        let mut deflines = Vec::with_capacity(1);
+        while deflines.is_empty() || !entries.is_empty() {
+            deflines.push(Self::parse(Value::take(&mut entries)?)?);
+        }
+        Some(deflines)
     }
 
     fn parse(value: Value) -> Option<Self> {
@@ -107,7 +121,7 @@ impl Defline {
         let mut defline = Self { title, taxid: taxid.map_or(0, Value::number), ..Self::default() };
         for choice in ids?.members() {
             let (kind, value) = (*KINDS.get(usize::from(choice.tag))?, choice.inner()?);
-            if kind == "gnl" && value.inner()?.inner()?.content == b"BL_ORD_ID" {
+            if kind == "gnl" && value.members().next()?.inner()?.content == b"BL_ORD_ID" {
                 continue;
             }
             let mut id = SeqId::parse(kind, value)?;
@@ -130,10 +144,12 @@ impl Defline {
     }
 
     /// The header line that `blastdbcmd` gives the entry.
-    pub fn line(&self) -> Vec<u8> {
+    pub fn line(&self) -> Cow<'_, [u8]> {
         match &self.id {
-            Some(id) => [id.versioned.as_bytes(), b" ", &self.title].concat().trim_ascii_end().to_vec(),
-            None => self.title.trim_ascii().to_vec(),
+            Some(id) => {
+                [id.versioned.as_bytes(), b" ", &self.title].concat().trim_ascii_end().to_vec().into()
+            }
+            None => self.title.trim_ascii().into(),
         }
     }
 }

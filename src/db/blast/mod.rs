@@ -128,9 +128,10 @@ impl BlastDb {
 
     pub(super) fn chunks(&self) -> Result<Vec<Chunk>> {
         let store = Store::default();
-        let parts =
-            self.volumes.iter().flat_map(|(_, volume)| volume.parts().map(move |part| (volume, part)));
-        let parts: Vec<_> = parts.collect();
+        let mut parts = Vec::new();
+        for (_, volume) in &self.volumes {
+            parts.extend(volume.parts()?.map(|part| (volume, part)));
+        }
         let chunks: Vec<_> =
             parts.into_par_iter().map(|(volume, part)| store.keep(volume.chunk(part)?)).collect();
         chunks.into_iter().collect()

@@ -1,6 +1,7 @@
 //! One volume: an index (`.pin`) of the places in a file of headers (`.phr`) and one of residues (`.psq`).
 
 use std::fs::File;
+use std::iter::repeat;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,40 +13,56 @@ use memmap2::Mmap;
 use super::{Defline, file};
 use crate::db::load::CHUNK_BYTES;
 use crate::db::{Chunk, ChunkBuilder};
-use crate::engine::split_range;
+use crate::engine::runs;
 use crate::error::{Error, Result};
 use crate::seq::alphabet::code;
 
 /// The letter of each byte in the file of residues. Gaps count as X.
 const LETTERS: &[u8; 28] = b"XABCDEFGHIKLMNPQRSTVWXYZU*OJ";
 
+const HEADERS: usize = 0;
+const RESIDUES: usize = 1;
+const EXTENSIONS: [&str; 2] = ["phr", "psq"];
+const SENSELESS: &str = "its index makes no sense";
+
 pub struct Volume {
     name: PathBuf,
     pub title: String,
     pub date: String,
-    /// Where each record begins in the two files, and where the last one ends.
-    header_starts: Vec<u32>,
-    sequence_starts: Vec<u32>,
-    headers: Mmap,
-    sequences: Mmap,
+    records: usize,
+    /// It ends in a table for each of the two files: where each record begins, and where the last ends.
+    index: Mmap,
+    /// By [`HEADERS`] and [`RESIDUES`].
+    files: [Mmap; 2],
 }
 
 /// What is left of an index. Its numbers are big-endian.
 struct Fields<'a>(&'a [u8]);
 
 impl Fields<'_> {
-    fn numbers(&mut self, count: usize) -> Option<Vec<u32>> {
-        let bytes = self.0.split_off(..count.checked_mul(4)?)?;
-        Some(bytes.as_chunks().0.iter().copied().map(u32::from_be_bytes).collect())
-    }
-
     fn number(&mut self) -> Option<usize> {
-        Some(self.numbers(1)?[0] as usize)
+        Some(u32::from_be_bytes(*self.0.split_off(..4)?.first_chunk()?) as usize)
     }
 
     fn text(&mut self) -> Option<String> {
         let length = self.number()?;
         Some(String::from_utf8_lossy(self.0.split_off(..length)?).trim_end_matches('\0').to_owned())
+    }
+
+    /// The title, the date and the number of records, if only their tables follow.
+    fn summary(mut self, version: usize) -> Option<(String, String, usize)> {
+        // Format 5 adds the volume's number and the name of a file of accessions.
+        if version == 5 {
+            self.number()?;
+        }
+        let title = self.text()?;
+        if version == 5 {
+            self.text()?;
+        }
+        let (date, records) = (self.text()?, self.number()?);
+        // The number of residues and the longest length.
+        let tables = self.0.get(12..)?;
+        (tables.len() as u64 == 8 * (records as u64 + 1)).then_some((title, date, records))
     }
 }
 
@@ -65,54 +82,43 @@ impl Volume {
                 .and_then(|file| unsafe { Mmap::map(&file) })
                 .map_err(|e| Error::io(path.display(), e))
         };
-        let (index, headers, sequences) = (map("pin")?, map("phr")?, map("psq")?);
+        let (index, files) = (map("pin")?, [map(EXTENSIONS[HEADERS])?, map(EXTENSIONS[RESIDUES])?]);
         let mut fields = Fields(&index);
-        let Some(&[version @ (4 | 5), 1]) = fields.numbers(2).as_deref() else {
+        let (Some(version @ (4 | 5)), Some(1)) = (fields.number(), fields.number()) else {
             return Err(Error::input(
                 file(name, "pin").display(),
                 "not a BLAST database of proteins in format 4 or 5",
             ));
         };
-        let volume = (|| {
-            // Format 5 adds the volume's number and the name of a file of accessions.
-            fields.numbers(usize::from(version == 5))?;
-            let title = fields.text()?;
-            if version == 5 {
-                fields.text()?;
-            }
-            let (date, records) = (fields.text()?, fields.number()?);
-            // The number of residues and the longest length.
-            fields.numbers(3)?;
-            let (header_starts, sequence_starts) =
-                (fields.numbers(records + 1)?, fields.numbers(records + 1)?);
-            Some(Self {
-                name: name.to_owned(),
-                title,
-                date,
-                header_starts,
-                sequence_starts,
-                headers,
-                sequences,
-            })
-        })();
-        let is_whole = |volume: &Self| {
-            volume.header_starts.is_sorted() && volume.sequence_starts.is_sorted_by(|a, b| a < b)
-        };
-        let volume = volume.filter(|volume| fields.0.is_empty() && is_whole(volume));
-        let volume = volume.ok_or_else(|| damaged(name, "pin", "its index makes no sense"))?;
-        for (extension, starts, bytes) in [
-            ("phr", &volume.header_starts, &volume.headers),
-            ("psq", &volume.sequence_starts, &volume.sequences),
-        ] {
-            if starts[volume.len()] as usize != bytes.len() {
-                return Err(damaged(name, extension, "its size is wrong"));
-            }
+        let (title, date, records) =
+            fields.summary(version).ok_or_else(|| damaged(name, "pin", SENSELESS))?;
+        let volume = Self { name: name.to_owned(), title, date, records, index, files };
+        match [HEADERS, RESIDUES]
+            .into_iter()
+            .find(|&i| volume.span(i, 0..records).end != volume.files[i].len())
+        {
+            Some(wrong) => Err(damaged(name, EXTENSIONS[wrong], "its size is wrong")),
+            None => Ok(volume),
         }
-        Ok(volume)
     }
 
     pub fn len(&self) -> usize {
-        self.header_starts.len() - 1
+        self.records
+    }
+
+    fn table(&self, file: usize) -> &[[u8; 4]] {
+        let words = self.index.as_rchunks().1;
+        &words[words.len() - (2 - file) * (self.records + 1)..][..=self.records]
+    }
+
+    /// Where some records lie in a file.
+    fn span(&self, file: usize, records: Range<usize>) -> Range<usize> {
+        let start = |record: usize| u32::from_be_bytes(self.table(file)[record]) as usize;
+        start(records.start)..start(records.end)
+    }
+
+    fn bytes(&self, file: usize, record: usize) -> &[u8] {
+        &self.files[file][self.span(file, record..record + 1)]
     }
 
     pub fn files(&self) -> [PathBuf; 3] {
@@ -124,28 +130,26 @@ impl Volume {
             && same_file::is_same_file(file(&self.name, "pin"), file(&other.name, "pin")).unwrap_or(false)
     }
 
-    /// The records of each chunk.
-    pub fn parts(&self) -> impl Iterator<Item = Range<usize>> {
-        let mut rest = Some(0..self.len());
-        std::iter::from_fn(move || {
-            let bytes = |record| {
-                (place(&self.sequence_starts, record).len() + place(&self.header_starts, record).len() / 4)
-                    as u64
-            };
-            let part;
-            (part, rest) = split_range(rest.take()?, CHUNK_BYTES as u64, bytes);
-            Some(part)
-        })
+    /// Checks the tables, which a volume that is only listed does not need, and gives the records of each chunk.
+    pub fn parts(&self) -> Result<impl Iterator<Item = Range<usize>>> {
+        let starts = |file| self.table(file).iter().copied().map(u32::from_be_bytes);
+        // Each sequence has at least the zero at its end.
+        if !(starts(HEADERS).is_sorted() && starts(RESIDUES).is_sorted_by(|a, b| a < b)) {
+            return Err(damaged(&self.name, "pin", SENSELESS));
+        }
+        let bytes =
+            |record| (self.bytes(RESIDUES, record).len() + self.bytes(HEADERS, record).len() / 4) as u64;
+        Ok(runs(0..self.len(), repeat(CHUNK_BYTES as u64), bytes))
     }
 
     pub fn chunk(&self, records: Range<usize>) -> Result<Chunk> {
         let codes: [u8; 32] = std::array::from_fn(|byte| LETTERS.get(byte).map_or(0, |&letter| code(letter)));
-        let bytes = self.sequence_starts[records.end] - self.sequence_starts[records.start];
-        let mut builder = ChunkBuilder::with_capacity(bytes as usize + 4 * records.len());
+        let bytes = self.span(RESIDUES, records.clone()).len();
+        let mut builder = ChunkBuilder::with_capacity(bytes + 4 * records.len());
         let (level, mut sequence) = (Level::new(), Vec::new());
         for record in records {
             let broken = |extension| damaged(&self.name, extension, &format!("at record {}", record + 1));
-            let stored = &self.sequences[place(&self.sequence_starts, record)];
+            let stored = self.bytes(RESIDUES, record);
             // Read from the front, so that the cache can fetch ahead.
             let is_known = usize::from(stored.iter().copied().fold(0, u8::max)) < LETTERS.len();
             let residues =
@@ -159,7 +163,7 @@ impl Volume {
 
     /// At least one, or `None` if the header is damaged.
     pub fn deflines(&self, record: usize) -> Option<Vec<Defline>> {
-        Defline::parse_set(&self.headers[place(&self.header_starts, record)])
+        Defline::parse_set(self.bytes(HEADERS, record))
     }
 }
 
@@ -173,8 +177,4 @@ fn translate<S: Simd>(simd: S, table: &[u8; 32], bytes: &[u8], out: &mut Vec<u8>
         u8x32::from_slice(simd, table).swizzle_dyn(u8x32::from_slice(simd, part)).store_slice(part);
     }
     out.truncate(bytes.len());
-}
-
-fn place(starts: &[u32], record: usize) -> Range<usize> {
-    starts[record] as usize..starts[record + 1] as usize
 }
