@@ -75,3 +75,50 @@ impl Batch<'_> {
         Ok(windows)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::align::Aligner;
+    use crate::db::{Database, FinalStop};
+    use crate::engine::{Device, Engine, EngineOptions};
+    use crate::kernel::wavefront::slices::TARGET_CUTTING;
+    use crate::score::{DatabaseSize, Gaps, Matrix, Scoring};
+    use crate::search::sequences::{Comparison, Options, search};
+
+    /// Gaps take nearly all that the words between them gain. So the alignment is longer than a
+    /// warm-up, no part of it passes the cut-off, and only the piece where it ends is a candidate.
+    #[test]
+    fn a_weak_alignment_is_found_whole_wherever_it_is_cut() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let words: Vec<String> =
+            (0..40).map(|_| (0..12).map(|_| random.choice(['A', 'C', 'G']).unwrap()).collect()).collect();
+        let database =
+            |text: String| Database::from_text("", format!(">a\n{text}"), FinalStop::Keep).unwrap();
+        let (queries, spread) = (database(words.concat()), words.join(&"N".repeat(9)));
+        let engine = Engine::new(EngineOptions { device: Device::Cpu, ..EngineOptions::default() });
+        let scoring = Scoring::new(Matrix::nucleotide(2, -3), Gaps { open: 5, extend: 2 }).unwrap();
+        for before_cut in (0..900).step_by(100) {
+            let before = 9 * TARGET_CUTTING.core + super::WARM_UP - before_cut;
+            let targets = database(["N".repeat(before), spread.clone(), "N".repeat(50_000)].concat());
+            let (query, target) = (queries.sequence(0), targets.sequence(0));
+            let best = Aligner::new(engine.level(), &scoring, query).realign(target, 0);
+            assert!(best.target.range.len() > 800);
+            let options = Options {
+                comparison: Comparison::Nucleotide,
+                scoring: scoring.clone(),
+                ..Options::default()
+            };
+            let size = DatabaseSize { residues: targets.residues(), records: 1 };
+            let statistics = options.statistics().unwrap().for_query(query.len(), size);
+            let options = Options { evalue: statistics.evalue(best.score.into(), target.len()), ..options };
+            let mut found = Vec::new();
+            search(&engine, &queries, &targets, &options, |results| {
+                let alignments = results[0].hits.iter().flat_map(|hit| &hit.alignment);
+                found.extend(alignments.map(|alignment| (alignment.score, alignment.target.range.clone())));
+                Ok(())
+            })
+            .unwrap();
+            assert_eq!(found, [(best.score, best.target.range)]);
+        }
+    }
+}
