@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::frequencies::PAIRS;
 use super::log_odds::{self, Shares, Square, dot};
-use super::published::LETTERS;
+use super::published::{LETTERS, from_triangle};
 use super::{Gaps, Matrix, Scoring, Ungapped};
 use crate::seq::alphabet::{CODES, code};
 
@@ -92,7 +92,7 @@ impl Adjuster {
         let is_wanted = |name: &str| composition != Composition::None && name == scoring.matrix.name();
         let (name, stop, triangle) = PAIRS.iter().find(|(name, ..)| is_wanted(name))?;
         let unit = f64::from(SCALE) / Ungapped::average(&Matrix::named(name)?)?.lambda;
-        let pairs: Square = from_fn(|a| from_fn(|b| triangle[a.max(b) * (a.max(b) + 1) / 2 + a.min(b)]));
+        let pairs: Square = from_fn(|a| from_fn(|b| from_triangle(triangle, a, b)));
         let background = pairs.map(|row| row.iter().sum());
         let odds = |a: usize, b: usize| pairs[a][b] / (background[a] * background[b]);
         let log_odds: Square = from_fn(|a| from_fn(|b| libm::log(odds(a, b))));
@@ -158,7 +158,7 @@ impl Adjuster {
         });
         let fit =
             dispatch!(level, _simd => log_odds::with_entropy(&self.log_odds, &query, &target, ENTROPY))?;
-        let (rows, columns) = (fit.rows.map(libm::log), fit.columns.map(libm::log));
+        let (rows, columns) = fit.logs;
         let nats = with_twins(
             |a, b| fit.power * self.log_odds[a][b] + rows[a] + columns[b],
             |a, b| fit.kernel[a][b] * fit.rows[a] * fit.columns[b],

@@ -15,6 +15,8 @@ pub struct Fit {
     pub power: f64,
     pub rows: Shares,
     pub columns: Shares,
+    /// Those of `rows` and of `columns`.
+    pub logs: (Shares, Shares),
     /// `e^(power * score)`
     pub kernel: Square,
 }
@@ -46,10 +48,10 @@ pub fn with_entropy(scores: &Square, query: &Shares, target: &Shares, entropy: f
             }
         }
         let mean_score = mean(&weighted(&kernel, scores), &product(query, &rows), &product(target, &columns));
-        let information =
-            power * mean_score + dot(query, &rows.map(libm::log)) + dot(target, &columns.map(libm::log));
+        let logs = (rows.map(libm::log), columns.map(libm::log));
+        let information = power * mean_score + dot(query, &logs.0) + dot(target, &logs.1);
         if (information - entropy).abs() < 10.0 * TOLERANCE {
-            return Some(Fit { power, rows, columns, kernel });
+            return Some(Fit { power, rows, columns, logs, kernel });
         } else if information < entropy && power == HIGHEST_POWER {
             return None;
         }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::Gaps;
-use super::published::{LETTERS, MATRICES};
+use super::published::{LETTERS, MATRICES, amino_acids, from_triangle};
 use crate::error::{Error, Result};
 use crate::seq::Input;
 use crate::seq::alphabet::{CODES, FINAL_STOP, STOP, bases, code, letter};
@@ -21,7 +21,7 @@ impl Matrix {
     /// A built-in matrix: BLOSUM45, 50, 62, 80 or 90, or PAM30, 70 or 250.
     pub fn named(name: &str) -> Option<Self> {
         let (name, _, triangle) = MATRICES.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name))?;
-        Some(Self::over_letters(name, LETTERS, |a, b| triangle[a.max(b) * (a.max(b) + 1) / 2 + a.min(b)]))
+        Some(Self::over_letters(name, LETTERS, |a, b| from_triangle(triangle, a, b)))
     }
 
     /// The built-in matrix of that name, or else the matrix in that file, in NCBI's format.
@@ -114,7 +114,7 @@ impl Matrix {
         }
         let matrix = Self::over_letters(file, &letters, |a, b| rows[a][b]);
         // A copy of a built-in matrix has its statistics, whatever it does with rare letters.
-        let standard = || LETTERS[..20].iter().map(|&letter| code(letter));
+        let standard = || amino_acids().into_iter();
         let agrees =
             |known: &Self| standard().all(|a| standard().all(|b| known.score(a, b) == matrix.score(a, b)));
         let known = MATRICES.iter().filter_map(|(name, ..)| Self::named(name)).find(agrees);
@@ -130,6 +130,17 @@ impl Matrix {
     pub fn usual_gaps(&self) -> Gaps {
         let known = MATRICES.iter().find(|(name, ..)| *name == self.name);
         known.map_or(Gaps { open: 11, extend: 1 }, |&(_, gaps, _)| gaps)
+    }
+
+    /// BLAST's threshold for similar words with this matrix, and how far apart two hits may be.
+    pub(crate) fn usual_words(&self) -> (i32, usize) {
+        match self.name() {
+            "BLOSUM45" => (14, 60),
+            "BLOSUM80" => (12, 25),
+            "PAM30" => (16, 15),
+            "PAM70" => (14, 20),
+            _ => (11, 40),
+        }
     }
 
     #[inline]

@@ -12,9 +12,10 @@ mod ungapped;
 
 pub use composition::{Adjuster, Adjustment, Census, Composition, SCALE};
 pub use matrix::Matrix;
+pub use published::amino_acids;
 pub use seg::Seg;
 pub use statistics::{DatabaseSize, QueryStatistics, Statistics};
-pub use ungapped::{Ungapped, amino_acids, usual_words};
+pub use ungapped::Ungapped;
 
 use crate::error::{Error, Result};
 

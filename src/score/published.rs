@@ -2,8 +2,19 @@
 //! scores for B, J, Z, X and `*`, and the gap costs that blastp takes for each.
 
 use super::Gaps;
+use crate::seq::alphabet::code;
 
 pub(super) const LETTERS: &[u8; 25] = b"ARNDCQEGHILKMFPSTWYVBJZX*";
+
+/// The codes of the 20 standard amino acids.
+pub fn amino_acids() -> [u8; 20] {
+    std::array::from_fn(|i| code(LETTERS[i]))
+}
+
+/// An entry of a symmetric matrix, from the rows of its lower triangle.
+pub(super) fn from_triangle<T: Copy>(triangle: &[T], a: usize, b: usize) -> T {
+    triangle[a.max(b) * (a.max(b) + 1) / 2 + a.min(b)]
+}
 
 /// A name, the usual gap costs, and the lower triangle of the matrix in the order of `LETTERS`.
 #[rustfmt::skip]

@@ -41,8 +41,9 @@ pub struct Statistics {
     pub entropy: f64,
     /// The length of a chance alignment, by its score in nats.
     chance_length: Linear,
-    /// How the mean, variance and covariance of lengths grow with the score, without gaps and with.
-    length_slopes: [[f64; 3]; 2],
+    /// For proteins: how the mean, variance and covariance of lengths grow with the score (a, alpha
+    /// and sigma), without gaps and with.
+    pub length_slopes: [[f64; 3]; 2],
     correction: Correction,
 }
 
@@ -108,11 +109,6 @@ impl Statistics {
         (self.lambda * score - libm::log(self.k)) / LN_2
     }
 
-    /// For proteins: a, alpha and sigma, without gaps and with.
-    pub fn length_slopes(&self) -> [[f64; 3]; 2] {
-        self.length_slopes
-    }
-
     /// The length of a chance alignment, and the search space once every sequence has lost that.
     pub fn search_space(&self, query: usize, database: DatabaseSize) -> (f64, f64) {
         let (m, n, records) = (query as f64, database.residues as f64, database.records as f64);
@@ -155,7 +151,7 @@ impl QueryStatistics {
         let Statistics { lambda, k, correction, .. } = self.statistics;
         let (length, variance, covariance) = match correction {
             Correction::Spouge { length, variance, covariance } => (length, variance, covariance),
-            Correction::Length { step, .. } => {
+            Correction::Length { step } => {
                 return self.space * k * libm::exp(-lambda * (score - score % step));
             }
         };

@@ -3,26 +3,9 @@
 
 use std::f64::consts::LN_2;
 
-use super::Matrix;
 use super::frequencies::BACKGROUND;
-use super::published::LETTERS;
+use super::{Matrix, amino_acids};
 use crate::seq::alphabet::{CODES, code};
-
-/// The codes of the 20 standard amino acids.
-pub fn amino_acids() -> [u8; 20] {
-    std::array::from_fn(|i| code(LETTERS[i]))
-}
-
-/// BLAST's threshold for similar words with a matrix, and how far apart two hits may be.
-pub fn usual_words(matrix: &Matrix) -> (i32, usize) {
-    match matrix.name() {
-        "BLOSUM45" => (14, 60),
-        "BLOSUM80" => (12, 25),
-        "PAM30" => (16, 15),
-        "PAM70" => (14, 20),
-        _ => (11, 40),
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Ungapped {

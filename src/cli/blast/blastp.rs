@@ -77,7 +77,7 @@ struct JobArgs {
     #[arg(long, value_name = "N")]
     max_hsps: Option<NonZeroUsize>,
     /// The least share of its query that an alignment must span
-    #[arg(long, default_value = "0", value_name = "PERCENT", value_parser = super::prefilter::parse_percent)]
+    #[arg(long, default_value = "0", value_name = "PERCENT", value_parser = super::parse_percent)]
     qcov_hsp_perc: f64,
     /// How scores are corrected for composition: 0, 1, 2 or 3
     #[arg(long, value_enum, default_value = "2", value_name = "MODE", hide_possible_values = true)]

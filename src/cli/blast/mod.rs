@@ -17,3 +17,10 @@ impl Command {
         }
     }
 }
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|percent| (0.0..=100.0).contains(percent))
+        .ok_or("expected a number from 0 to 100")
+}

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use super::parse_percent;
 use crate::cli::engine::EngineArgs;
 use crate::cli::inputs::{self, require_proteins};
 use crate::cli::scoring::ScoringArgs;
@@ -43,13 +44,6 @@ pub struct Args {
     scoring: ScoringArgs,
     #[command(flatten)]
     engine: EngineArgs,
-}
-
-pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|percent| (0.0..=100.0).contains(percent))
-        .ok_or("expected a number from 0 to 100")
 }
 
 impl Args {

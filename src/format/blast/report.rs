@@ -6,7 +6,7 @@ use super::{REFERENCE, Search, VERSION, tidied};
 use crate::db::Defline;
 use crate::format::{Context, Format, numbers, pairwise};
 use crate::hit::{Hit, QueryHits};
-use crate::score::{Ungapped, usual_words};
+use crate::score::Ungapped;
 
 /// The columns of a title in the list of hits, and of wrapped text.
 const WIDTH: usize = 68;
@@ -86,7 +86,7 @@ impl Report {
             values.iter().map(|&value| format!("{:>8} ", numbers::significant(value, 3))).collect()
         };
         let (gapped, heading) = (&self.search.statistics, "Lambda      K        H        a         alpha");
-        let [[ungapped_a, ungapped_alpha, _], [a, alpha, sigma]] = gapped.length_slopes();
+        let [[ungapped_a, ungapped_alpha, _], [a, alpha, sigma]] = gapped.length_slopes;
         let rows: [String; 2] = [
             row(&[lambda, k, entropy, ungapped_a, ungapped_alpha]),
             row(&[gapped.lambda, gapped.k, gapped.entropy, a, alpha, sigma]),
@@ -141,7 +141,7 @@ impl Format for Report {
         )?;
         writeln!(out, "Matrix: {}", scoring.matrix.name())?;
         writeln!(out, "Gap Penalties: Existence: {}, Extension: {}", scoring.gaps.open, scoring.gaps.extend)?;
-        let (threshold, window) = usual_words(&scoring.matrix);
+        let (threshold, window) = scoring.matrix.usual_words();
         writeln!(out, "Neighboring words threshold: {threshold}\nWindow for multiple hits: {window}")
     }
 }

@@ -7,7 +7,7 @@ use crate::db::Database;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::index::word_table::{Neighbourhoods, WORD, WORDS, word};
-use crate::score::{Matrix, usual_words};
+use crate::score::Matrix;
 
 /// The words in a block of the likelihood rule.
 const BLOCK: usize = 256;
@@ -55,7 +55,7 @@ pub fn prefilter_by_likelihood(
     matrix: &Matrix,
     percent: f64,
 ) -> Vec<bool> {
-    let neighbourhoods = Neighbourhoods::new(matrix, usual_words(matrix).0);
+    let neighbourhoods = Neighbourhoods::new(matrix, matrix.usual_words().0);
     let mut kept = vec![false; targets.len()];
     for first in (0..queries.len()).step_by(LANES) {
         let mut hits = vec![[0_u8; LANES]; WORDS];

@@ -4,7 +4,7 @@
 use std::f64::consts::LN_2;
 
 use crate::index::word_table::{Neighbourhoods, WORD, WordTable, word};
-use crate::score::{Matrix, Ungapped, usual_words};
+use crate::score::{Matrix, Ungapped};
 
 const LEAST_BITS: f64 = 22.0;
 const DROP_BITS: f64 = 7.0;
@@ -31,7 +31,7 @@ pub struct Seeder<'a> {
 impl<'a> Seeder<'a> {
     /// A seed that scores `enough` always counts. `None` for a query without statistics.
     pub fn new(matrix: &'a Matrix, query: &'a [u8], enough: i32) -> Option<Self> {
-        let (ungapped, (threshold, window)) = (Ungapped::of(matrix, query)?, usual_words(matrix));
+        let (ungapped, (threshold, window)) = (Ungapped::of(matrix, query)?, matrix.usual_words());
         Some(Self {
             matrix,
             query,
