@@ -6,7 +6,7 @@ use fearless_simd::Level;
 
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 
-/// The size of some work: about how many nanoseconds one CPU core needs for it.
+/// The size of some work: about how many nanoseconds one fast CPU core needs for it.
 pub type Cost = u64;
 
 /// A computation that gives the same results on the CPU and on a GPU. It knows nothing of devices,

@@ -91,9 +91,9 @@ impl Worker {
     pub fn budget(&self, kernel: &'static str) -> Cost {
         // A first piece must end before a watchdog does, and an integrated GPU may be slower than a CPU core.
         let first = match self.gpu.capabilities() {
-            Capabilities { software: true, .. } => 2_000_000,
-            Capabilities { discrete: false, .. } => 100_000_000,
-            _ => 1_000_000_000,
+            Capabilities { software: true, .. } => 1_000_000,
+            Capabilities { discrete: false, .. } => 40_000_000,
+            _ => 400_000_000,
         };
         let budgets = self.budgets.lock().unwrap();
         // Costs are CPU time, so what another kernel has shown holds roughly for this one.

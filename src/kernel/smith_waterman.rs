@@ -184,7 +184,7 @@ impl Kernel for SmithWaterman<'_> {
     }
 
     fn cost(&self, input: &Range<usize>) -> Cost {
-        self.cells(input) / 8 + 2000 * input.len() as u64
+        self.cells(input) / 20 + 1000 * input.len() as u64
     }
 
     fn cells(&self, input: &Range<usize>) -> u64 {

@@ -103,7 +103,7 @@ pub struct Output {
 impl Recurrence {
     /// The cost of scanning this many cells.
     pub fn cost(self, cells: u64) -> Cost {
-        cells / if self == Self::Bound { 48 } else { 20 }
+        cells / if self == Self::Bound { 128 } else { 56 }
     }
 
     /// The bound, unless gaps are so cheap that it would let most pairs through. A few short
