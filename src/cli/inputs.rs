@@ -24,7 +24,7 @@ pub fn open_with(
     require_one_stdin(paths)?;
     let [queries, targets] =
         paths.map(|path| files(path).iter().map(|f| f.metadata().map_or(0, |f| f.len())).max().unwrap_or(0));
-    engine.prepare(Recurrence::Bound.cost(queries.saturating_mul(targets)));
+    engine.prepare(Recurrence::Bound.cost(queries, targets));
     // The queries come first, so that a mistake in them shows before a large database is read.
     let queries = engine.timed("reading", open_queries)?;
     let targets = engine.timed("reading", open_targets)?;

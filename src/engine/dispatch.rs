@@ -228,8 +228,10 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         let threads = rayon::current_num_threads();
         let most = engine.cpu_speed.cost_in(CPU_PIECE_TIME).unwrap_or(FIRST_CPU_PIECE);
         let budget = (self.total / (4 * threads as u64)).min(most).max(LEAST_PIECE);
+        // A thread that feeds a GPU gets more done than one that computes.
+        let senders: usize = engine.open_workers().iter().map(|worker| worker.gpu.senders()).sum();
         // One piece more than threads keeps them busy while this thread wakes up.
-        while self.on_cpu <= threads {
+        while self.on_cpu + senders <= threads {
             let shared = self.cpu_only.is_empty();
             let Some(whole) = self.cpu_only.pop_back().or_else(|| helps.then(|| self.queue.pop_back())?)
             else {

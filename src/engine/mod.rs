@@ -34,8 +34,7 @@ const OPENING_TIME: Duration = Duration::from_millis(400);
 type Shaders = fn(&Capabilities) -> Vec<Shader>;
 
 /// The CPU and GPUs that jobs run on. One engine can serve many jobs, and keeps databases and
-/// compiled shaders on the device between them. CPU work runs on rayon's global pool, and
-/// beside a GPU also on a second pool of that size.
+/// compiled shaders on the device between them. CPU work runs on rayon's global pool.
 pub struct Engine {
     options: EngineOptions,
     level: Level,
@@ -46,7 +45,6 @@ pub struct Engine {
     wanted_shaders: Arc<Mutex<Vec<Shaders>>>,
     unfinished: Turns,
     waiting_for_gpus: Turns,
-    second_pool: OnceLock<Option<rayon::ThreadPool>>,
     tally: Tally,
     expected: AtomicU64,
     finished: AtomicU64,
@@ -66,7 +64,6 @@ impl Engine {
             wanted_shaders: Arc::default(),
             unfinished: Turns::default(),
             waiting_for_gpus: Turns::default(),
-            second_pool: OnceLock::new(),
             tally: Tally::default(),
             expected: AtomicU64::new(0),
             finished: AtomicU64::new(0),

@@ -4,8 +4,6 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use rayon::ThreadPoolBuilder;
-
 use super::dispatch::{Dispatch, Turn};
 use super::worker::Worker;
 use super::{Engine, Kernel};
@@ -95,18 +93,6 @@ impl<'a> Pass<'a> {
         let mismatch = mismatch();
         self.used_workers().iter().for_each(|worker| worker.distrust(&mismatch));
         Err(Error::Mismatch(mismatch))
-    }
-
-    /// Runs a batch's long last stage. After work on a GPU that happens on a second pool: on the
-    /// first it would hold up the short steps with which later batches feed the GPU.
-    pub fn finishing<T: Send>(&self, stage: &'static str, work: impl FnOnce() -> T + Send) -> T {
-        let build = || ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().ok();
-        self.engine.timed(stage, || {
-            match self.used_gpu().then(|| self.engine.second_pool.get_or_init(build)) {
-                Some(Some(pool)) => pool.install(work),
-                _ => work(),
-            }
-        })
     }
 
     /// Whether a GPU has computed anything for this batch so far.

@@ -11,6 +11,8 @@ use crate::gpu::{Capabilities, Fault, Gpu};
 /// Pieces in flight on one GPU: one computes while the other is sent or read back. More would
 /// only make the later stages of earlier batches wait longer.
 const SLOTS: usize = 2;
+/// Pieces that compute for less than this take longer to send, and get twice the slots.
+const BRIEF_PIECE: Duration = Duration::from_millis(20);
 /// The time that a piece should take.
 const PIECE_TIME: Duration = Duration::from_millis(150);
 /// Pieces shrink only past this, since a piece with one long chain of steps is slow at any size.
@@ -24,6 +26,7 @@ pub(super) struct Worker {
     in_flight: AtomicUsize,
     /// For each kernel, the cost that takes about `PIECE_TIME`.
     budgets: Mutex<BTreeMap<&'static str, Cost>>,
+    last_was_brief: AtomicBool,
     retired: AtomicBool,
     distrusted: AtomicBool,
     warned: AtomicBool,
@@ -51,6 +54,7 @@ impl Worker {
                     gpu: Arc::new(gpu),
                     in_flight: AtomicUsize::new(0),
                     budgets: Mutex::default(),
+                    last_was_brief: AtomicBool::new(false),
                     retired: AtomicBool::new(false),
                     distrusted: AtomicBool::new(false),
                     warned: AtomicBool::new(false),
@@ -82,8 +86,9 @@ impl Worker {
     /// A kernel's first piece is small and runs alone, to show how large the next may be.
     /// A later stage gets more slots, to be prepared while the leading kernel keeps the GPU busy.
     pub fn slot(&self, kernel: &'static str, leads: bool) -> Option<Slot<'_>> {
-        let slots = if self.budgets.lock().unwrap().contains_key(kernel) { SLOTS } else { 1 }
-            + if leads { 0 } else { SLOTS };
+        let is_known = self.budgets.lock().unwrap().contains_key(kernel);
+        let is_brief = self.last_was_brief.load(SeqCst) && self.gpu.capabilities().is_roomy();
+        let slots = if is_known { SLOTS } else { 1 } + if !leads || is_known && is_brief { SLOTS } else { 0 };
         let slot = Slot(self);
         (self.in_flight.fetch_add(1, SeqCst) < slots).then_some(slot)
     }
@@ -107,6 +112,7 @@ impl Worker {
     }
 
     pub fn record_speed(&self, kernel: &'static str, cost: Cost, busy: Duration) {
+        self.last_was_brief.store(busy < BRIEF_PIECE, SeqCst);
         // Growth is limited, since pieces that end together make one of them look instant.
         let fitting = (cost as f64 * PIECE_TIME.div_duration_f64(busy).min(16.0)) as Cost;
         let budget = self.budget(kernel);

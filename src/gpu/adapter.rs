@@ -39,6 +39,13 @@ pub struct Capabilities {
     pub software: bool,
 }
 
+impl Capabilities {
+    /// Whether there is memory to spare, for databases that stay on the device and for more launches at once.
+    pub fn is_roomy(&self) -> bool {
+        self.memory_bytes >= 1 << 30
+    }
+}
+
 /// A GPU, or a software stand-in for one.
 #[derive(Clone, Debug)]
 pub struct Adapter {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,7 @@ pub struct Gpu {
     pub(super) memory: Memory,
     /// Set when the driver reports an error outside any call of ours.
     pub(super) lost: Arc<OnceLock<Fault>>,
+    pub(super) senders: AtomicUsize,
     capabilities: Capabilities,
     pipelines: Mutex<HashMap<PipelineKey, Compiled>>,
     injection: Option<Injection>,
@@ -52,6 +54,7 @@ impl Gpu {
             queue,
             memory: Memory::new(capabilities.memory_bytes),
             lost,
+            senders: AtomicUsize::new(0),
             capabilities,
             pipelines: Mutex::default(),
             injection,
@@ -61,6 +64,11 @@ impl Gpu {
 
     pub fn capabilities(&self) -> Capabilities {
         Capabilities { memory_bytes: self.memory.cap(), ..self.capabilities }
+    }
+
+    /// The threads that are busy with [`Session::upload_parts`](super::Session::upload_parts).
+    pub fn senders(&self) -> usize {
+        self.senders.load(Relaxed)
     }
 
     /// Makes do with half the memory from now on.

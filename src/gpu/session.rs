@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::panic::resume_unwind;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -19,7 +20,7 @@ const APPEND_HEADER_BYTES: usize = 8;
 /// Words that are made on the way go in blocks that stay in a core's cache.
 const BLOCK_WORDS: usize = 64 << 10;
 /// The threads that make and send one buffer.
-const SENDERS: usize = 8;
+const SENDERS: usize = 4;
 
 /// Records dispatches, and runs them when a result is read. Several sessions share a device,
 /// each on its own thread, so that one's transfers overlap with another's compute.
@@ -80,14 +81,16 @@ impl<'a> Session<'a> {
         let senders = words.div_ceil(8 * BLOCK_WORDS).clamp(1, SENDERS.min(rayon::current_num_threads()));
         let border =
             |sender: usize| starts[..parts].partition_point(|&start| start < words * sender / senders);
-        std::thread::scope(|scope| {
+        self.gpu.senders.fetch_add(senders, Relaxed);
+        let sent = std::thread::scope(|scope| {
             let threads: Vec<_> =
                 (0..senders).map(|i| scope.spawn(move || send(border(i)..border(i + 1)))).collect();
             threads
                 .into_iter()
                 .try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        })?;
-        Ok(buffer)
+        });
+        self.gpu.senders.fetch_sub(senders, Relaxed);
+        sent.map(|()| buffer)
     }
 
     /// The buffer that `owner` calls `name`. `create` makes it unless it is on the device already,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::Level;
 
 use super::wavefront::bins::Pool;
-use super::wavefront::gpu::{Job, Launch, RESIDENT_MEMORY, Variant, admit_words};
+use super::wavefront::gpu::{Job, Launch, Variant, admit_words};
 use super::wavefront::slices::{CLASSES, MAX_STEPS, Slices, place, words_of};
 use super::wavefront::{Model, Stretch, simd};
 use crate::align::Aligner;
@@ -210,7 +210,7 @@ impl Kernel for SmithWaterman<'_> {
 
     fn wastes_gpu(&self, capabilities: &Capabilities) -> bool {
         // Under a tight cap launches are small.
-        capabilities.memory_bytes < RESIDENT_MEMORY
+        !capabilities.is_roomy()
     }
 
     fn gpu(&self, session: &mut Session, input: &Range<usize>) -> Result<Vec<Scored>, Fault> {

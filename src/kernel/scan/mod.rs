@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 pub use targets::{Part, Targets};
 
-use super::wavefront::gpu::{Job, Launch, RESIDENT_MEMORY, Variant, admit_words, fits_halves};
+use super::wavefront::gpu::{Job, Launch, Variant, admit_words, fits_halves};
 use super::wavefront::slices::{CLASSES, TARGET_CUTTING};
 use super::wavefront::{Cutting, Item, Model, Query, Recurrence, Stretch, scalar, simd};
 use crate::db::Database;
@@ -101,19 +101,19 @@ pub struct Output {
 }
 
 impl Recurrence {
-    /// The cost of scanning this many cells.
-    pub fn cost(self, cells: u64) -> Cost {
-        cells / if self == Self::Bound { 128 } else { 56 }
+    /// The cost of scanning `residues` with query `rows`. Reading the residues costs as much as some rows do.
+    pub fn cost(self, rows: u64, residues: u64) -> Cost {
+        (rows + 128).saturating_mul(residues) / if self == Self::Bound { 128 } else { 56 }
     }
 
     /// The bound, unless gaps are so cheap that it would let most pairs through. A few short
     /// pairs tell how far it lies above the score.
     pub fn suited_to(scoring: &Scoring, queries: &Database, targets: &Database) -> Self {
-        const PAIRS: usize = 12;
+        let pairs = targets.len().min(12);
         let models = [Self::Bound, Self::Exact].map(|recurrence| Model::upper_bound(scoring, recurrence));
         let pick = |database: &'_ Database, i: usize| -> Vec<u8> {
-            let sequence = database.sequence(i * database.len() / PAIRS);
-            sequence[sequence.len().saturating_sub(200) * i / PAIRS..].iter().take(200).copied().collect()
+            let sequence = database.sequence(i * database.len() / pairs);
+            sequence[sequence.len().saturating_sub(200) * i / pairs..].iter().take(200).copied().collect()
         };
         let [bounds, scores] = models.map(|model| -> i32 {
             let score = |i: usize| {
@@ -122,7 +122,7 @@ impl Recurrence {
                 query.reverse();
                 scalar::score(&model, &Stretch::whole(&query).rows(), Stretch::whole(&pick(targets, i)))
             };
-            (0..PAIRS).map(score).sum()
+            (0..pairs).into_par_iter().map(score).sum()
         });
         if (bounds - scores) * 4 > scores { Self::Exact } else { Self::Bound }
     }
@@ -245,7 +245,7 @@ impl<'a> Kernel for Scan<'a> {
     }
 
     fn cost(&self, input: &Input<'a>) -> Cost {
-        self.model.recurrence.cost(self.cells(input))
+        self.model.recurrence.cost(self.rows(&input.queries), input.part.residues() as u64)
     }
 
     fn cells(&self, input: &Input<'a>) -> u64 {
@@ -302,8 +302,7 @@ impl<'a> Kernel for Scan<'a> {
             session.upload_parts(&starts, |i, words| part.gather(slices.start + i * width, width, words))
         };
         // A chunk that holds a chromosome is too large to send as a whole.
-        let stays =
-            capabilities.memory_bytes >= RESIDENT_MEMORY && packing.slices.len() * steps * 4 <= 64 << 20;
+        let stays = capabilities.is_roomy() && packing.slices.len() * steps * 4 <= 64 << 20;
         let (words, origin) = if stays {
             (session.resident(&packing.residence, "slices", || upload(0..packing.slices.len()))?, 0)
         } else {

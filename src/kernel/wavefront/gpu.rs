@@ -17,8 +17,6 @@ const RANGE: i32 = 0x3800;
 /// The lanes that hold a tile, and the most that do so in a widened variant.
 const LANES: usize = 8;
 const WIDE_LANES: usize = 32;
-/// With less memory than this, a device needs nearly all of it for the tiles' borders.
-pub const RESIDENT_MEMORY: u64 = 1 << 30;
 /// The size of the shader's `Edge`.
 const EDGE_BYTES: usize = 32;
 /// More than the largest GPUs run at once.
@@ -84,8 +82,7 @@ pub struct Launch<'a> {
 
 /// Refuses to gather so many words that the launches in flight could not share a tight cap.
 pub fn admit_words(words: usize, capabilities: &Capabilities) -> Result<(), Fault> {
-    let fits =
-        capabilities.memory_bytes >= RESIDENT_MEMORY || 4 * words as u64 <= capabilities.memory_bytes / 12;
+    let fits = capabilities.is_roomy() || 4 * words as u64 <= capabilities.memory_bytes / 12;
     fits.then_some(()).ok_or(Fault::TooLarge)
 }
 
@@ -190,7 +187,8 @@ impl<'a> Variant<'a> {
         let border_steps =
             launch.jobs.iter().filter(|job| job.tiles > 1).map(|job| job.steps).max().unwrap_or(1);
         let border_bytes = border_steps as usize * self.width() * self.border_bytes();
-        let is_tight = capabilities.memory_bytes < RESIDENT_MEMORY;
+        // Under a tight cap the tiles' borders need nearly all of it.
+        let is_tight = !capabilities.is_roomy();
         let share = if is_tight { 25 } else { 12 };
         let room = capabilities.binding_bytes.min(capabilities.memory_bytes * share / 32) as usize;
         let workgroups = launch.jobs.len().min(MAX_THREADS / self.threads).min(room / border_bytes);

@@ -108,9 +108,15 @@ impl<T: Copy> Slices<T> {
         let mut rows = vec![[0; 4]; BUNDLE * self.steps];
         for (start, lane) in slices.step_by(BUNDLE).zip((0..).step_by(BUNDLE)) {
             rows.fill([0; 4]);
-            for (slice, mut row) in (start..).zip(rows.chunks_exact_mut(self.steps)) {
-                for (ordinal, &target) in self.targets(slice..slice + 1).iter().enumerate() {
-                    let (stretch, class) = lookup(target, place(slice, ordinal));
+            // All lookups come first, so that their cache misses overlap.
+            let targets = |slice: usize| self.targets(slice..slice + 1).iter().enumerate();
+            let found: [Vec<_>; BUNDLE] = from_fn(|i| {
+                targets(start + i)
+                    .map(|(ordinal, &target)| lookup(target, place(start + i, ordinal)))
+                    .collect()
+            });
+            for (found, mut row) in found.into_iter().zip(rows.chunks_exact_mut(self.steps)) {
+                for (stretch, class) in found {
                     let words =
                         row.split_off_mut(..words_of(stretch)).expect("the slice was packed to hold it");
                     write_target(stretch, class as u32, words);

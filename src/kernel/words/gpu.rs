@@ -19,8 +19,6 @@ const BUNDLE: usize = 2;
 const COUNT_BITS: u32 = (RING / BUNDLE).ilog2();
 /// The side of the shader's matrix. Being odd, it spreads the rows over the banks of workgroup memory.
 const CODES: usize = FINAL_STOP as usize + 1;
-/// With less memory than this, chunks do not stay on a device.
-const RESIDENT_MEMORY: u64 = 1 << 30;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -95,7 +93,7 @@ pub fn filter(session: &mut Session, words: &Words, input: &Input) -> Result<Vec
     let [hitting, reduction] = shaders(&capabilities);
     let workgroups =
         u16::try_from(groups.len().div_ceil(span(&capabilities))).map_err(|_| Fault::TooLarge)?;
-    let (codes, origin) = if capabilities.memory_bytes >= RESIDENT_MEMORY && chunk.codes().len() <= 64 << 20 {
+    let (codes, origin) = if capabilities.is_roomy() && chunk.codes().len() <= 64 << 20 {
         (session.resident(chunk.residence(), "codes for words", || session.upload(chunk.codes()))?, 0)
     } else {
         (session.upload(&chunk.codes()[4 * groups.start..4 * groups.end])?, groups.start)

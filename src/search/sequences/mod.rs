@@ -169,11 +169,10 @@ impl Job<'_> {
             engine.expect(words::cost(rows, targets.residues()));
             return Ok(self);
         }
-        let cells = rows.saturating_mul(targets.residues());
         if self.options.filter != Filter::None && rows > 0 && loci::suits_bound(&self) {
             self.recurrence = Recurrence::suited_to(scoring, self.queries, targets);
         }
-        engine.expect(self.recurrence.cost(cells));
+        engine.expect(self.recurrence.cost(rows, targets.residues()));
         Ok(self)
     }
 

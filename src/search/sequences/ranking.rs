@@ -65,7 +65,7 @@ pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Re
         Some(model) => rank_by_words(job, pass, model, rankings.iter_mut().collect())?,
         None => rank_by_scans(job, pass, rankings.iter_mut().collect())?,
     }
-    pass.finishing("checking and aligning hits", || {
+    pass.engine().timed("checking and aligning hits", || {
         rankings.par_iter().with_max_len(1).map(|ranking| ranking.hits(pass)).collect()
     })
 }
