@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::align::testing::Case;
 use crate::engine::testing::{gpus, levels, seeded};
+use crate::kernel::wavefront::{Stretch, scalar};
 
 const RECURRENCES: [Recurrence; 2] = [Recurrence::Bound, Recurrence::Exact];
 

@@ -42,7 +42,7 @@ use crate::engine::{Engine, Pass};
 use crate::error::{Error, Result};
 use crate::hit::{Hit, QueryHits};
 use crate::kernel::scan::Targets;
-use crate::kernel::smith_waterman::SmithWaterman;
+use crate::kernel::smith_waterman;
 use crate::kernel::wavefront::Recurrence;
 use crate::kernel::words;
 use crate::score::{Adjuster, DatabaseSize, QueryStatistics, Statistics};
@@ -160,7 +160,7 @@ impl Job<'_> {
             );
             return Err(Error::input(self.queries.file(), problem));
         }
-        engine.compile_ahead(|gpu| vec![SmithWaterman::shader(gpu)]);
+        engine.compile_ahead(|gpu| vec![smith_waterman::shader(gpu)]);
         let rows: u64 = self.selected().map(|record| self.rows(record)).sum();
         if self.options.filter == Filter::Words {
             let unsuited =
