@@ -3,12 +3,13 @@
 //! Saturating additions need the fewest operations. Zero is the lowest byte, so adding a score also
 //! floors at zero. Separators take away only 128, so a value above that leaks into the next target.
 //!
-//! But Intel's cores run them on the same ports as maxima, and wrapping ones on another as well.
+//! But with 64 lanes, Intel's cores run them and the maxima on one port, and wrapping ones on two.
 //! Those need room on both sides of the values: a value near the top is seen before any can wrap around.
 
+use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
-use super::LIMIT;
+use super::{LIMIT, width};
 use crate::kernel::wavefront::{HOT, Model};
 
 /// With less room, too many pairs would be left without a score.
@@ -45,7 +46,10 @@ impl Scale {
             target_arch = "x86_64" => { !is_x86_feature_detected!("sse4a") }
             _ => { false }
         };
-        is_intel.then(|| Self::wrapping(model)).flatten().unwrap_or(Self::SATURATING)
+        (is_intel && width(Level::new()) == 64)
+            .then(|| Self::wrapping(model))
+            .flatten()
+            .unwrap_or(Self::SATURATING)
     }
 
     pub fn wraps(self) -> bool {
@@ -98,13 +102,7 @@ impl<S: Simd, const WRAPS: bool> Arithmetic<S, WRAPS> {
     /// What the last column of a word hands to the next. Where sums wrap, this ends a target.
     #[inline(always)]
     pub fn hand_on(self, word: usize, value: S::i8s) -> S::i8s {
-        let cleared = |value| self.ends[word].select(self.zero, value);
-        match S::i8s::LEN {
-            _ if !WRAPS => value,
-            // Only the widest vectors get a mask for free.
-            64 => cleared(value),
-            _ => value.min(cleared(S::i8s::splat(self.simd, i8::MAX))),
-        }
+        if WRAPS { self.ends[word].select(self.zero, value) } else { value }
     }
 
     /// Zero, where `values` are under `least`.
