@@ -37,14 +37,12 @@ impl Batch<'_> {
         });
         let around = |c: &Candidate| {
             let piece = if query_is_long { c.query_range(long.len()) } else { c.target_range(long.len()) };
-            // No end of an optimal alignment scores below 0. So one that came from the piece before
-            // would have added to the head start, and left this piece without a bound.
-            if c.bound != UNBOUNDED || piece.len() == long.len() {
+            // A piece stands for the alignments that end in it after its warm-up. No end of an optimal
+            // one scores below 0, so one that entered the piece would add to the head start, and leave no bound.
+            if c.bound != UNBOUNDED || piece.start == 0 {
                 return piece;
             }
-            // Such a piece stands for all alignments that touch it after its warm-up.
-            let counted = piece.start + if piece.start > 0 { WARM_UP } else { 0 };
-            counted.saturating_sub(*reach)..long.len().min(piece.end + *reach)
+            (piece.start + WARM_UP).saturating_sub(*reach)..piece.end
         };
         let mut ranges: Vec<_> = promising.map(around).collect();
         ranges.sort_unstable_by_key(|range| range.start);
@@ -85,24 +83,25 @@ mod tests {
     use crate::score::{DatabaseSize, Gaps, Matrix, Scoring};
     use crate::search::sequences::{Comparison, Options, search};
 
-    /// Gaps take nearly all that the words between them gain. So the alignment is longer than a
-    /// warm-up, no part of it passes the cut-off, and only the piece where it ends is a candidate.
+    /// The alignment is longer than a warm-up. Gaps of 9 take nearly all that the words between them
+    /// gain, so that no part of it passes the cut-off; with gaps of 3 it outgrows the head start.
     #[test]
-    fn a_weak_alignment_is_found_whole_wherever_it_is_cut() {
+    fn an_alignment_is_found_whole_wherever_it_is_cut() {
         let mut random = fastrand::Rng::with_seed(1);
         let words: Vec<String> =
             (0..40).map(|_| (0..12).map(|_| random.choice(['A', 'C', 'G']).unwrap()).collect()).collect();
         let database =
             |text: String| Database::from_text("", format!(">a\n{text}"), FinalStop::Keep).unwrap();
-        let (queries, spread) = (database(words.concat()), words.join(&"N".repeat(9)));
+        let queries = database(words.concat());
         let engine = Engine::new(EngineOptions { device: Device::Cpu, ..EngineOptions::default() });
         let scoring = Scoring::new(Matrix::nucleotide(2, -3), Gaps { open: 5, extend: 2 }).unwrap();
-        for before_cut in (0..900).step_by(100) {
+        for (gap, before_cut) in (0..900).step_by(100).flat_map(|at| [(9, at), (3, at)]) {
+            let spread = words.join(&"N".repeat(gap));
             let before = 9 * TARGET_CUTTING.core + super::WARM_UP - before_cut;
-            let targets = database(["N".repeat(before), spread.clone(), "N".repeat(50_000)].concat());
+            let targets = database(["N".repeat(before), spread, "N".repeat(50_000)].concat());
             let (query, target) = (queries.sequence(0), targets.sequence(0));
             let best = Aligner::new(engine.level(), &scoring, query).realign(target, 0);
-            assert!(best.target.range.len() > 800);
+            assert!(best.target.range.len() > super::WARM_UP);
             let options = Options {
                 comparison: Comparison::Nucleotide,
                 scoring: scoring.clone(),
