@@ -6,6 +6,9 @@ use crate::hit::{Alignment, GAP, Span};
 use crate::score::Scoring;
 use crate::seq::alphabet::letter;
 
+/// Few paths have more runs of one kind of step.
+const USUAL_RUNS: usize = 32;
+
 /// What one column of an alignment holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Step {
@@ -30,7 +33,14 @@ pub struct Path {
 
 impl Path {
     pub fn new(end: End) -> Self {
-        Self { end, rows: end.rows, columns: end.columns, rest: end.score, ..Self::default() }
+        Self {
+            end,
+            rows: end.rows,
+            columns: end.columns,
+            rest: end.score,
+            gap: None,
+            runs: Vec::with_capacity(USUAL_RUNS),
+        }
     }
 
     /// Goes back by `count` columns of one kind. `None` if that would leave the matrix.
@@ -68,22 +78,28 @@ impl Path {
             block.top.at(j - 1).gap == needed
         };
         while self.rest > 0 && self.rows > origin.0 && self.columns > origin.1 + first {
-            let (i, j) = (self.rows - origin.0, self.columns - origin.1);
+            let (i, j, mut rest) = (self.rows - origin.0, self.columns - origin.1, self.rest);
             if let Some(gap) = self.gap {
-                self.go_back(gap, 1);
-                self.rest += gaps.extend;
-                self.gap.take_if(|_| h(self.rows - origin.0, self.columns - origin.1) == self.rest);
+                let (up, most) = if gap == Step::QueryOnly { (1, i) } else { (0, j - first) };
+                let (mut length, mut opens) = (0, false);
+                while !opens && length < most {
+                    (length, rest) = (length + 1, rest + gaps.extend);
+                    opens = h(i - up * length, j - (1 - up) * length) == rest;
+                }
+                (self.rest, self.gap) = (rest, self.gap.filter(|_| !opens));
+                self.go_back(gap, length);
                 continue;
             }
             let mut pairs = 0;
-            while self.rest > 0 && pairs < i.min(j - first) {
-                let (i, j) = (i - pairs - 1, j - pairs - 1);
-                let rest = self.rest - matrix.score(block.query[i], block.target[j]);
-                if h(i, j) != rest {
+            let residues = block.query[..i].iter().rev().zip(block.target[first..j].iter().rev());
+            for (&query, &target) in residues {
+                let before = rest - matrix.score(query, target);
+                if rest <= 0 || h(i - pairs - 1, j - pairs - 1) != before {
                     break;
                 }
-                (self.rest, pairs) = (rest, pairs + 1);
+                (rest, pairs) = (before, pairs + 1);
             }
+            self.rest = rest;
             if pairs > 0 {
                 self.go_back(Step::Pair, pairs);
             } else {
@@ -102,14 +118,19 @@ impl Path {
         }
         let length = self.runs.iter().map(|&(_, count)| count).sum();
         let span = |sequence: &[u8], range: std::ops::Range<usize>, absent: Step| {
-            let (mut row, mut next) = (Vec::with_capacity(length), range.start);
-            for &(step, count) in self.runs.iter().rev() {
-                if step == absent {
-                    row.resize(row.len() + count, GAP);
-                } else {
-                    row.extend(sequence[next..next + count].iter().map(|&code| letter(code)));
-                    next += count;
+            let mut row = Vec::with_capacity(length);
+            row.extend(sequence[range.clone()].iter().map(|&code| letter(code)));
+            row.resize(length, GAP);
+            // From the end, each stretch between two gaps moves to its place.
+            let (mut residues, mut end, mut stretch) = (range.len(), length, 0);
+            for &(step, count) in &self.runs {
+                if step != absent {
+                    stretch += count;
+                    continue;
                 }
+                row.copy_within(residues - stretch..residues, end - stretch);
+                (residues, end, stretch) = (residues - stretch, end - stretch - count, 0);
+                row[end..end + count].fill(GAP);
             }
             Span { range, frame: 0, row }
         };

@@ -310,15 +310,20 @@ fn write_btop(out: &mut Vec<u8>, alignment: &Alignment) -> io::Result<()> {
 
 /// Runs of M (a pair), I (a residue of the query alone) and D (one of the target alone).
 pub fn write_cigar(out: &mut Vec<u8>, alignment: &Alignment) -> io::Result<()> {
-    let operation = |(query, target)| {
-        if target == GAP {
-            b'I'
-        } else if query == GAP {
-            b'D'
-        } else {
-            b'M'
-        }
-    };
-    let operations: Vec<_> = alignment.columns().map(operation).collect();
-    operations.chunk_by(u8::eq).try_for_each(|run| write!(out, "{}{}", run.len(), char::from(run[0])))
+    let (query, target) = (&alignment.query.row, &alignment.target.row);
+    let mut done = 0;
+    while done < alignment.length() {
+        let (query, target) = (&query[done..], &target[done..]);
+        let gap = |row: &[u8]| row.iter().take_while(|&&letter| letter == GAP).count();
+        let pairs = |row: &[u8]| memchr::memchr(GAP, row).unwrap_or(row.len());
+        let (length, operation) = match (query[0], target[0]) {
+            (_, GAP) => (gap(target), b'I'),
+            (GAP, _) => (gap(query), b'D'),
+            _ => (pairs(&query[..pairs(target)]), b'M'),
+        };
+        write!(out, "{length}")?;
+        out.push(operation);
+        done += length;
+    }
+    Ok(())
 }
