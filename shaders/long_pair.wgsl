@@ -7,10 +7,16 @@
 // and leaves a band in a round waits in workgroup memory, so no step waits for a buffer.
 //
 // In a local alignment, a workgroup skips a round if nothing that enters it can still reach the best
-// score so far. It hands on zeros instead, which leaves every value on a best path as it is.
+// score so far. It hands on zeros instead, which leaves every value on a best path as it is. Most other
+// rounds cannot hold the best end, and run a copy of the loop that does not look for it.
 
 const BANDS = THREADS / LANES;
 const LAG = ROUND_STEPS + LANES;
+
+// What a workgroup does in a round.
+const SWEEP = 0u;
+const SWEEP_FOR_ENDS = 1u;
+const SKIP = 2u;
 
 struct Params {
     rows: u32,
@@ -63,11 +69,14 @@ struct Progress {
 var<workgroup> shared_round: u32;
 var<workgroup> best_before: i32;
 var<workgroup> highest_input: atomic<i32>;
-var<workgroup> shared_times: u32;
+var<workgroup> shared_plan: u32;
 // For each band and time of the round, what enters the first lane, and later what has left the last.
 var<workgroup> edges: array<Edge, BANDS * ROUND_STEPS>;
 // For each band, the target from the last lane's first step of the round on.
 var<workgroup> words: array<u32, BANDS * LAG>;
+
+// A constant in each copy of the loop.
+var<private> seeks_ends: bool;
 
 // A lane's part in a round.
 struct Place {
@@ -84,7 +93,7 @@ fn step_count() -> u32 {
 }
 
 fn visit(row: u32, column: u32, h: Score, paired: Score, e: Score, f: Score, opened: Score) {
-    offer_end(row, column, h, paired);
+    if seeks_ends { offer_end(row, column, h, paired); }
 }
 
 fn tile_at(row: u32, column: u32) -> u32 {
@@ -133,16 +142,25 @@ fn begin_round(place: Place) -> i32 {
     return highest;
 }
 
-// The steps that the round takes: none if it is of no use. `highest` is that of the thread's input.
-fn times_of_round(place: Place, thread: u32, highest: i32) -> u32 {
+// `place` is that of the first thread.
+fn choose_plan(place: Place, highest: i32) -> u32 {
+#if LOCAL
+    let columns = params.columns - min(4u * u32(max(i32(place.begin - BANDS * LAG), 0)), params.columns);
+    let pairs = min(params.rows - place.first_row, columns);
+    if highest + params.highest * i32(pairs) < best_before { return SKIP; }
+    let holds_ends = params.ends == ANYWHERE && highest + params.highest * i32(min(pairs, 4u * LAG)) >= best_before;
+#else
+    let holds_ends = place.first_row + THREADS * ROWS >= params.rows || place.begin + ROUND_STEPS >= step_count();
+#end
+    return select(SWEEP, SWEEP_FOR_ENDS, holds_ends);
+}
+
+// `highest` is that of the thread's input.
+fn plan_round(place: Place, thread: u32, highest: i32) -> u32 {
     atomicMax(&highest_input, highest);
     workgroupBarrier();
-    if thread == 0u {
-        let columns = params.columns - min(4u * u32(max(i32(place.begin - BANDS * LAG), 0)), params.columns);
-        let hope = atomicLoad(&highest_input) + params.highest * i32(min(params.rows - place.first_row, columns));
-        shared_times = select(0u, ROUND_STEPS, hope >= best_before);
-    }
-    return workgroupUniformLoad(&shared_times);
+    if thread == 0u { shared_plan = choose_plan(place, atomicLoad(&highest_input)); }
+    return workgroupUniformLoad(&shared_plan);
 }
 
 // Hands on the band's last row, and returns the best of `before` and the thread's share of that.
@@ -210,8 +228,8 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     corner = carries[own].corner;
     let highest = vec4(load_rows(place.first_row), begin_round(place), corner, highest_of(bitcast<vec4<i32>>(edge.a)));
     load_table(thread);
-    let times = times_of_round(place, thread, highest_of(highest));
-    if times == 0u {
+    let plan = plan_round(place, thread, highest_of(highest));
+    if plan == SKIP {
         start_tile();
         edge = Edge();
         for (var i = place.lane; i < ROUND_STEPS; i += LANES) { edges[first_edge + i] = edge; }
@@ -220,23 +238,28 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     let my_steps = select(0u, step_count(), place.first_row < params.rows);
     let tile_steps = params.tile_columns / 4u;
     var next_tile = (u32(max(i32(place.begin - place.lane), 0)) + tile_steps - 1u) / tile_steps * tile_steps;
-    for (var time = 0u; time < times; time++) {
-        let step = place.begin + time - place.lane;
-        let codes = codes_of(words[place.band * LAG + time + LANES - 1u - place.lane]);
-        let top = edges[first_edge + time];
-        let passed = from_previous_lane(thread, edge);
-        edge = Edge(select(passed.a, top.a, place.lane == 0u), select(passed.b, top.b, place.lane == 0u));
-        if step < my_steps {
-            if step == next_tile {
-                save_left(place.first_row, 4u * step);
-                next_tile += tile_steps;
+#unroll copy 2
+    seeks_ends = copy == SWEEP_FOR_ENDS;
+    if plan == copy {
+        for (var time = 0u; time < ROUND_STEPS; time++) {
+            let step = place.begin + time - place.lane;
+            let codes = codes_of(words[place.band * LAG + time + LANES - 1u - place.lane]);
+            let top = edges[first_edge + time];
+            let passed = from_previous_lane(thread, edge);
+            edge = Edge(select(passed.a, top.a, place.lane == 0u), select(passed.b, top.b, place.lane == 0u));
+            if step < my_steps {
+                if step == next_tile {
+                    save_left(place.first_row, 4u * step);
+                    next_tile += tile_steps;
+                }
+                set_step(step, params.columns);
+                edge = edge_of(sweep(values_of(edge), codes, false));
+                if seeks_ends { best = best_of(best, step, bests); }
             }
-            set_step(step, params.columns);
-            edge = edge_of(sweep(values_of(edge), codes, false));
-            best = best_of(best, step, bests);
+            if place.lane == LANES - 1u { edges[first_edge + time] = edge; }
         }
-        if place.lane == LANES - 1u { edges[first_edge + time] = edge; }
     }
+#end
 
     if params.ends == ANYWHERE && best.score > best_before { atomicMax(&progress.best, best.score); }
     let peak = end_round(place, End(0u, carries[own].peak_columns, carries[own].peak));

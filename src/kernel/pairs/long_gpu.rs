@@ -69,7 +69,7 @@ impl Shape {
         let lanes = capabilities.min_subgroup_size.min(32) as usize;
         if lanes >= 8 && capabilities.workgroup_bytes >= 32 << 10 {
             // The bands share one table of scores, and need no barrier.
-            Self { subgroups: true, threads: 256, lanes, lane_rows: 16, round_steps: 2 * lanes }
+            Self { subgroups: true, threads: 128, lanes, lane_rows: 16, round_steps: 4 * lanes }
         } else {
             Self { subgroups: false, threads: 64, lanes: 64, lane_rows: 16, round_steps: 128 }
         }
