@@ -13,10 +13,11 @@ use super::striped::{Keep, State, Striped};
 pub const MEMORY: usize = 24 << 20;
 /// Even the longest query gets this many columns, which keeps the recursion shallow.
 const FEWEST_COLUMNS: usize = 8;
-/// A path whose values fit in a byte is short. Past so many bytes it is faster to store nothing
-/// at first, and then a few columns at a time.
-const CACHED_BYTES: usize = 128 << 10;
-const BYTE_COLUMNS: usize = 64;
+/// Past so many bytes it is faster to store nothing at first, and then a few columns at a time. That
+/// is soon so for a path whose values fit in a byte, since it is short.
+const CACHED_BYTES: usize = 3 << 20;
+const CACHED_BYTES_OF_SHORT_PATH: usize = 128 << 10;
+const CACHED_COLUMNS: usize = 64;
 
 thread_local! {
     /// Kept between alignments, since fresh pages cost more than filling them does.
@@ -35,8 +36,9 @@ pub fn trace<T: Cell>(
 ) -> Option<()> {
     let column_bytes = striped.column_len() * size_of::<T>();
     let fitting = (memory / column_bytes).max(FEWEST_COLUMNS);
-    let is_large = block.target.len() * column_bytes > CACHED_BYTES && block.ends.highest.is_none();
-    let most_columns = if size_of::<T>() == 1 && is_large { fitting.min(BYTE_COLUMNS) } else { fitting };
+    let cached = if size_of::<T>() == 1 { CACHED_BYTES_OF_SHORT_PATH } else { CACHED_BYTES };
+    let is_large = block.target.len() * column_bytes > cached && block.ends.highest.is_none();
+    let most_columns = if is_large { fitting.min(CACHED_COLUMNS) } else { fitting };
     let state = striped.start(block)?;
     COLUMNS.with_borrow_mut(|stored| {
         let (base, most_states, end) = (state.base, fitting / 2, End::default());
