@@ -29,7 +29,7 @@ use tally::Tally;
 use worker::Worker;
 
 /// Under `auto`, a job that the CPU finishes sooner than this does not repay opening a GPU.
-const OPENING_TIME: Duration = Duration::from_millis(400);
+const OPENING_TIME: Duration = Duration::from_millis(300);
 
 type Shaders = fn(&Capabilities) -> Vec<Shader>;
 
