@@ -181,6 +181,11 @@ impl Database {
         chunk.length(i)
     }
 
+    /// The length of the longest sequence, or 0.
+    pub(crate) fn longest(&self) -> usize {
+        self.chunks.iter().flat_map(|chunk| (0..chunk.len()).map(|i| chunk.length(i))).max().unwrap_or(0)
+    }
+
     /// The header line of a record, without its marker.
     pub fn title(&self, record: usize) -> &[u8] {
         let (chunk, i) = self.locate(record);

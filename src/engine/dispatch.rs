@@ -1,12 +1,12 @@
 //! Shares one run of a kernel between the GPUs and the CPU.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
+use super::turns::Turn;
 use super::worker::Worker;
 use super::{Cost, Device, Engine, Kernel, Pass, Sample};
 use crate::error::{Error, Result};
@@ -19,34 +19,6 @@ const FIRST_CPU_PIECE: Cost = 3_000_000;
 const LEAST_PIECE: Cost = 500_000;
 /// Under `auto`, a run that all cores finish in this time is not worth a dispatch.
 const ROUND_TRIP: Duration = Duration::from_millis(12);
-
-/// A line in which earlier batches come first. It counts the places that each batch holds.
-#[derive(Default)]
-pub(super) struct Turns(Mutex<BTreeMap<usize, usize>>);
-
-/// A place in a line.
-pub(super) struct Turn<'a>(&'a Turns, usize);
-
-impl Turns {
-    pub fn join(&self, batch: usize) -> Turn<'_> {
-        *self.0.lock().unwrap().entry(batch).or_default() += 1;
-        Turn(self, batch)
-    }
-}
-
-impl Turn<'_> {
-    fn has_come(&self) -> bool {
-        self.0.0.lock().unwrap().range(..self.1).next().is_none()
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        let mut waiting = self.0.0.lock().unwrap();
-        waiting.entry(self.1).and_modify(|runs| *runs -= 1);
-        waiting.retain(|_, runs| *runs > 0);
-    }
-}
 
 struct Piece<I> {
     /// Pieces in the order of their places are in input order.
@@ -62,8 +34,11 @@ enum Event<K: Kernel> {
 
 type Report<K> = std::thread::Result<Event<K>>;
 
-/// Wraps `work` to send its event, or its panic, to the dispatching thread.
-fn reporting<K: Kernel>(events: Sender<Report<K>>, work: impl FnOnce() -> Event<K>) -> impl FnOnce() {
+/// Wraps `work` to send its result, or its panic, to the thread that waits for it.
+pub(super) fn reporting<T>(
+    events: Sender<std::thread::Result<T>>,
+    work: impl FnOnce() -> T,
+) -> impl FnOnce() {
     move || _ = events.send(catch_unwind(AssertUnwindSafe(work)))
 }
 
@@ -166,7 +141,7 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         'a: 's,
     {
         let (engine, kernel) = (self.engine, self.kernel);
-        let is_opening = engine.opening.load(Relaxed) && engine.workers.get().is_none();
+        let is_opening = engine.is_opening();
         let (mut usable, mut ready, mut gpu_cores) = (false, false, 0);
         for (number, worker) in engine.open_workers().iter().enumerate().filter(|(_, w)| w.is_usable()) {
             usable = true;
@@ -228,10 +203,9 @@ impl<'a, K: Kernel> Dispatch<'a, K> {
         let threads = rayon::current_num_threads();
         let most = engine.cpu_speed.cost_in(CPU_PIECE_TIME).unwrap_or(FIRST_CPU_PIECE);
         let budget = (self.total / (4 * threads as u64)).min(most).max(LEAST_PIECE);
-        // A thread that feeds a GPU gets more done than one that computes.
-        let senders: usize = engine.open_workers().iter().map(|worker| worker.gpu.senders()).sum();
+        let reserved = engine.threads_for_gpus();
         // One piece more than threads keeps them busy while this thread wakes up.
-        while self.on_cpu + senders <= threads {
+        while self.on_cpu + reserved <= threads {
             let shared = self.cpu_only.is_empty();
             let Some(whole) = self.cpu_only.pop_back().or_else(|| helps.then(|| self.queue.pop_back())?)
             else {

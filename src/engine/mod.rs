@@ -9,6 +9,7 @@ mod speed;
 mod tally;
 #[cfg(test)]
 pub mod testing;
+mod turns;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -23,9 +24,9 @@ pub use pass::Pass;
 
 use crate::error::{Error, Result};
 use crate::gpu::{Adapter, Capabilities, Shader};
-use dispatch::Turns;
 use speed::CpuSpeed;
 use tally::Tally;
+use turns::Turns;
 use worker::Worker;
 
 /// Under `auto`, a job that the CPU finishes sooner than this does not repay opening a GPU.
@@ -45,6 +46,7 @@ pub struct Engine {
     wanted_shaders: Arc<Mutex<Vec<Shaders>>>,
     unfinished: Turns,
     waiting_for_gpus: Turns,
+    waiting_for_cpu: Turns,
     tally: Tally,
     expected: AtomicU64,
     finished: AtomicU64,
@@ -64,6 +66,7 @@ impl Engine {
             wanted_shaders: Arc::default(),
             unfinished: Turns::default(),
             waiting_for_gpus: Turns::default(),
+            waiting_for_cpu: Turns::default(),
             tally: Tally::default(),
             expected: AtomicU64::new(0),
             finished: AtomicU64::new(0),
@@ -180,6 +183,18 @@ impl Engine {
     /// The adapters that a large job will use, with their numbers.
     pub(crate) fn chosen_adapters(&self) -> Result<Vec<(usize, &'static Adapter)>> {
         self.options.device.adapters().map_err(Error::Options)
+    }
+
+    fn is_opening(&self) -> bool {
+        self.opening.load(Relaxed) && self.workers.get().is_none()
+    }
+
+    /// The threads that kernels should leave free. One that opens or feeds a GPU gets more done
+    /// than one that computes.
+    fn threads_for_gpus(&self) -> usize {
+        let senders: usize = self.open_workers().iter().map(|worker| worker.gpu.senders()).sum();
+        let has_gpu = self.is_opening() || self.open_workers().iter().any(Worker::is_usable);
+        senders.max(if has_gpu { rayon::current_num_threads() / 8 } else { 0 })
     }
 
     fn open_workers(&self) -> &[Worker] {

@@ -23,6 +23,8 @@ const NAME: &str = "smith-waterman";
 const LONGEST_QUERY: usize = 8192;
 /// So many targets of one query fill the lanes of a sweep.
 const FULL_RUN: usize = 128;
+/// With fewer rows, the striped aligner spends its time between columns. It turns only short targets itself.
+const FEW_ROWS: usize = 128;
 /// Bounds the residues gathered for one dispatch.
 const MOST_GPU_PAIRS: usize = 150_000;
 
@@ -56,14 +58,16 @@ fn by_query<'p, 'a>(pairs: &'p [Pair<'a>]) -> impl Iterator<Item = &'p [Pair<'a>
 }
 
 /// The pairs, each with its place in `pairs`. Where the matrix is symmetric, a target plays the
-/// query if it has the partners to fill the lanes, and the query has not.
+/// query if that fills more lanes: because it has more partners, or the query has few rows.
 fn oriented<'a>(scoring: &Scoring, pairs: &[Pair<'a>]) -> (Vec<Pair<'a>>, Vec<usize>) {
     let partners: Vec<_> = by_query(pairs).flat_map(|run| run.iter().map(|_| run.len())).collect();
     let may_turn = scoring.matrix.is_symmetric();
     let mut sparse: Vec<_> = (0..pairs.len()).filter(|&i| may_turn && partners[i] < FULL_RUN).collect();
     sparse.sort_by_key(|&i| std::ptr::from_ref(pairs[i].target));
     let runs = sparse.chunk_by(|&a, &b| std::ptr::eq(pairs[a].target, pairs[b].target));
-    let turned = runs.filter(|run| run.len() >= FULL_RUN).flatten().copied();
+    let is_flat = |Pair { query, target }: Pair| query.len() < FEW_ROWS && 2 * query.len() < target.len();
+    let turned =
+        runs.flat_map(|run| run.iter().copied().filter(|&i| run.len() >= FULL_RUN || is_flat(pairs[i])));
     let mut is_turned = vec![false; pairs.len()];
     let turned: Vec<_> = turned.inspect(|&i| is_turned[i] = true).collect();
     let straight = (0..pairs.len()).filter(|&i| !is_turned[i]).map(|i| (pairs[i], i));

@@ -143,10 +143,9 @@ impl Job<'_> {
     /// Checks the limits, chooses the filter, and tells the engine what is coming.
     fn planned(mut self, engine: &Engine) -> Result<Self> {
         let (scoring, targets) = (&self.options.scoring, self.targets.database);
-        let longest = |database: &Database| (0..database.len()).map(|record| database.length(record)).max();
-        let longest_query = longest(self.queries).unwrap_or(0);
+        let longest_query = self.queries.longest();
         if !align::fits(scoring, longest_query, longest_query) {
-            let shorter = longest_query.min(longest(targets).unwrap_or(0));
+            let shorter = longest_query.min(targets.longest());
             if self.options.comparison == Comparison::Protein || !align::fits(scoring, shorter, shorter) {
                 return Err(Error::input(
                     self.queries.file(),

@@ -66,7 +66,8 @@ pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Re
         None => rank_by_scans(job, pass, rankings.iter_mut().collect())?,
     }
     pass.engine().timed("checking and aligning hits", || {
-        rankings.par_iter().with_max_len(1).map(|ranking| ranking.hits(pass)).collect()
+        let size = |ranking: &Ranking| ranking.query.len() * ranking.kept.len();
+        pass.each(&rankings, size, |ranking| ranking.hits(pass)).into_iter().collect()
     })
 }
 
