@@ -1,14 +1,11 @@
 //! Batches: the units of a job that overlap, are printed in order, and are done again after a mismatch.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
 use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::channel;
-use std::time::Duration;
 
-use super::dispatch::{Dispatch, reporting};
+use super::dispatch::Dispatch;
 use super::turns::Turn;
 use super::worker::Worker;
 use super::{Engine, Kernel};
@@ -86,39 +83,6 @@ impl<'a> Pass<'a> {
     ) -> Result<Vec<K::Output>> {
         self.engine.await_workers()?;
         Dispatch::new(self, kernel, inputs, self.runs.fetch_add(1, Relaxed)).finish()
-    }
-
-    /// Does a long stage on the CPU: earlier batches first, and in each the largest items first. A parallel
-    /// iterator would hold up the short steps that feed a GPU, and make batches end together.
-    pub fn each<T: Sync, R: Send>(
-        &self,
-        items: &[T],
-        size: impl Fn(&T) -> usize,
-        work: impl Fn(&T) -> R + Sync,
-    ) -> Vec<R> {
-        let threads = rayon::current_num_threads();
-        let mut results: Vec<_> = items.iter().map(|_| None).collect();
-        let mut jobs: Vec<_> = items.iter().zip(&mut results).collect();
-        jobs.sort_by_key(|(item, _)| Reverse(size(item)));
-        let (done, endings) = channel();
-        let rethrow = |ending: std::thread::Result<()>| ending.unwrap_or_else(|panic| resume_unwind(panic));
-        rayon::in_place_scope(|tasks| {
-            let turn = self.engine.waiting_for_cpu.join(self.batch);
-            for (number, jobs) in jobs.chunks_mut(items.len() / (8 * threads) + 1).enumerate() {
-                if number >= 2 * threads {
-                    endings.iter().take(1).for_each(rethrow);
-                }
-                while !turn.has_come() {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-                let task = reporting(done.clone(), || {
-                    jobs.iter_mut().for_each(|(item, result)| **result = Some(work(item)))
-                });
-                tasks.spawn(|_| task());
-            }
-        });
-        endings.try_iter().for_each(rethrow);
-        results.into_iter().flatten().collect()
     }
 
     /// Takes the outcome of recomputing a result. On a mismatch, return the error from the
