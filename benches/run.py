@@ -86,16 +86,16 @@ class Bench:
         peers = {
             program: command
             for program, command in workload.peers.items()
-            if with_peers and shutil.which(program)
+            if with_peers and shutil.which(program.split()[0])
         }
         times = sorted((self.time(command).seconds, program) for program, command in peers.items())
         ratio = times[0][0] / ours[0].seconds if times else float("inf")
         cells = [
             workload.name,
-            *(f"{timing.seconds:.2f}" for timing in ours),
+            *(f"{timing.seconds:.3g}" for timing in ours),
         ]
         cells += [
-            ", ".join(f"{program} {seconds:.2f}" for seconds, program in times),
+            ", ".join(f"{program} {seconds:.3g}" for seconds, program in times),
             f"{ratio:.1f}" if times else "",
         ]
         return ratio, "| " + " | ".join(cells) + " |"

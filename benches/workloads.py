@@ -76,8 +76,10 @@ def hmmsearch(
 
 
 def hmmscan(name: str, profiles: str, queries: str) -> Workload:
-    command = f"hmmscan --cpu $T {DOMAINS} @{profiles} @{queries}"
-    return Workload(name, f"seqwave {command}", {"hmmscan": command})
+    """For a few queries, HMMER is faster without threads."""
+    rest = f"{DOMAINS} @{profiles} @{queries}"
+    peers = {"hmmscan": f"hmmscan --cpu $T {rest}", "hmmscan --cpu 0": f"hmmscan --cpu 0 {rest}"}
+    return Workload(name, f"seqwave hmmscan {rest}", peers)
 
 
 def mummer(name: str, flags: str, reference: str, query: str, is_large: bool = False) -> Workload:

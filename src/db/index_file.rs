@@ -1,7 +1,6 @@
 //! The index file: a header, then each chunk as it lies in memory. `docs/formats.md` has the layout.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -103,18 +102,14 @@ pub(super) fn open(path: &Path, input: Input) -> Result<Vec<Chunk>> {
 }
 
 fn map_file(path: &Path, mut input: Input) -> io::Result<Mmap> {
-    let mut magic = [0; 8];
-    let is_plain = path.is_file() && File::open(path)?.read_exact(&mut magic).is_ok() && magic == *MAGIC;
-    let file = if is_plain {
-        File::open(path)?
-    } else {
-        // A piped or compressed index cannot be mapped where it is.
-        let mut copy = temporary_file()?;
-        io::copy(&mut input, &mut copy)?;
-        copy
-    };
-    // SAFETY: `seqwave index` replaces a file and never changes one in place.
-    unsafe { Mmap::map(&file) }
+    if let Some(map) = Input::map(path).filter(|map| map.starts_with(MAGIC)) {
+        return Ok(map);
+    }
+    // A piped or compressed index cannot be mapped where it is.
+    let mut copy = temporary_file()?;
+    io::copy(&mut input, &mut copy)?;
+    // SAFETY: no one else has the file.
+    unsafe { Mmap::map(&copy) }
 }
 
 fn take<T: Pod>(map: &[u8], at: &mut usize) -> Option<T> {

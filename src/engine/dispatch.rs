@@ -34,11 +34,8 @@ enum Event<K: Kernel> {
 
 type Report<K> = std::thread::Result<Event<K>>;
 
-/// Wraps `work` to send its result, or its panic, to the thread that waits for it.
-pub(super) fn reporting<T>(
-    events: Sender<std::thread::Result<T>>,
-    work: impl FnOnce() -> T,
-) -> impl FnOnce() {
+/// Wraps `work` to send its event, or its panic, to the dispatching thread.
+fn reporting<K: Kernel>(events: Sender<Report<K>>, work: impl FnOnce() -> Event<K>) -> impl FnOnce() {
     move || _ = events.send(catch_unwind(AssertUnwindSafe(work)))
 }
 

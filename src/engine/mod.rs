@@ -4,6 +4,7 @@
 mod dispatch;
 mod kernel;
 mod options;
+mod paced;
 mod pass;
 mod speed;
 mod tally;

@@ -53,6 +53,10 @@ pub struct SmithWaterman<'a> {
     cells: Vec<u64>,
 }
 
+pub fn cost(cells: u64, pairs: usize) -> Cost {
+    cells / 20 + 1000 * pairs as u64
+}
+
 fn by_query<'p, 'a>(pairs: &'p [Pair<'a>]) -> impl Iterator<Item = &'p [Pair<'a>]> {
     pairs.chunk_by(|a, b| std::ptr::eq(a.query, b.query))
 }
@@ -116,7 +120,7 @@ impl Kernel for SmithWaterman<'_> {
     }
 
     fn cost(&self, input: &Range<usize>) -> Cost {
-        self.cells(input) / 20 + 1000 * input.len() as u64
+        cost(self.cells(input), input.len())
     }
 
     fn cells(&self, input: &Range<usize>) -> u64 {

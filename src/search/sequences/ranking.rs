@@ -8,11 +8,11 @@ use rayon::prelude::*;
 
 use super::refine::{self, Refiner};
 use super::{Job, plain};
-use crate::engine::Pass;
+use crate::engine::{Cost, Pass};
 use crate::error::Result;
 use crate::hit::Hit;
 use crate::kernel::scan::{Candidate, Scan, UNBOUNDED};
-use crate::kernel::smith_waterman::{Pair, SmithWaterman};
+use crate::kernel::smith_waterman::{self, Pair, SmithWaterman};
 use crate::kernel::words::{Model, Words};
 use crate::score::QueryStatistics;
 
@@ -66,8 +66,7 @@ pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Re
         None => rank_by_scans(job, pass, rankings.iter_mut().collect())?,
     }
     pass.engine().timed("checking and aligning hits", || {
-        let size = |ranking: &Ranking| ranking.query.len() * ranking.kept.len();
-        pass.each(&rankings, size, |ranking| ranking.hits(pass)).into_iter().collect()
+        pass.paced(&mut rankings, Ranking::cost_of_hits, |ranking| ranking.hits(pass)).into_iter().collect()
     })
 }
 
@@ -244,6 +243,12 @@ impl<'a> Ranking<'a> {
         // The pieces of a long target can lie in different rounds.
         self.kept.dedup_by_key(|entry| entry.target);
         self.kept.truncate(self.most);
+    }
+
+    fn cost_of_hits(&self) -> Cost {
+        let residues: usize =
+            self.kept.iter().map(|entry| self.job.targets.database.length(entry.target as usize)).sum();
+        smith_waterman::cost(self.query.len() as u64 * residues as u64, self.kept.len())
     }
 
     fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {

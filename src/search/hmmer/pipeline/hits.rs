@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Pipeline, Survivor, paced, scores};
+use super::{Pipeline, Survivor, scores};
 use crate::db::Chunk;
 use crate::error::{Error, Result};
 use crate::hmm::Hit;
@@ -29,7 +29,7 @@ impl<'a> Pipeline<'a, '_> {
         let cost = |group: &&mut [&mut Survivor]| {
             group.len() as u64 * domains::cost(&self.models[group[0].pair.model as usize], length(group[0]))
         };
-        let hits = paced::map(&mut groups, cost, |group| match group {
+        let hits = self.pass.paced(&mut groups, cost, |group| match group {
             [a, b] => self.hits_of(chunk, [a, b]),
             _ => self.hits_of(chunk, [group[0]]),
         });

@@ -2,7 +2,6 @@
 
 mod hits;
 mod needs;
-mod paced;
 mod scores;
 
 use std::ops::Range;
