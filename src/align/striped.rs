@@ -8,7 +8,7 @@
 //! Cells hold their distance from a base that no value in the block falls below. So 8 or 16 bits
 //! serve for most blocks of a long pair, and the floor is harmless in every mode.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::{Range, RangeInclusive};
 
 use fearless_simd::prelude::*;
@@ -46,8 +46,8 @@ struct Peak {
 /// Where a row is in a stored column.
 #[derive(Clone, Copy)]
 pub struct Slot {
-    cell: usize,
-    incoming: usize,
+    cell: u32,
+    incoming: u32,
     /// What a gap from the lane above loses on its way to the row.
     loss: i32,
 }
@@ -56,8 +56,8 @@ impl Slot {
     /// H in a stored column, less the base.
     #[inline]
     pub fn h<T: Cell>(self, column: &[T]) -> i32 {
-        let incoming: i32 = column[self.incoming].into();
-        (incoming - self.loss).max(column[self.cell].into())
+        let incoming: i32 = column[self.incoming as usize].into();
+        (incoming - self.loss).max(column[self.cell as usize].into())
     }
 }
 
@@ -76,6 +76,7 @@ pub struct Striped<'a, T> {
     pub query: &'a [u8],
     lanes: usize,
     segments: usize,
+    slots: OnceCell<Vec<Slot>>,
     profile: RefCell<Profile<T>>,
     /// The lowest cell. An unsigned one leaves room under it for what is taken off before a maximum.
     floor: i32,
@@ -107,6 +108,7 @@ impl<'a, T: Cell> Striped<'a, T> {
             query,
             lanes,
             segments,
+            slots: OnceCell::new(),
             profile,
             floor,
             ceiling,
@@ -146,9 +148,9 @@ impl<'a, T: Cell> Striped<'a, T> {
         cells.fill(T::of(self.floor));
         if *values.end() > 0 {
             let (hs, es) = cells.split_at_mut(self.column_len());
-            for (row, slot) in self.slots().enumerate() {
+            for (row, slot) in self.slots().iter().enumerate() {
                 let edge = self.in_cells(block.left.at(row), base);
-                (hs[slot.cell], es[slot.cell]) = (T::of(edge.h), T::of(edge.gap + extend));
+                (hs[slot.cell as usize], es[slot.cell as usize]) = (T::of(edge.h), T::of(edge.gap + extend));
             }
         }
         Some(State { lines, base, above: block.corner, best: self.floor, highest_border })
@@ -163,34 +165,36 @@ impl<'a, T: Cell> Striped<'a, T> {
         &bytemuck::cast_slice(&state.lines)[..self.column_len()]
     }
 
-    /// The place of a row, counted from 0.
-    #[inline]
-    pub fn slot(&self, row: usize) -> Slot {
-        let (row, segments) = (row as u32, self.segments as u32);
-        self.slot_at((row / segments) as usize, (row % segments) as usize)
-    }
-
     /// From the first to the last row of a stored column whose cell reaches `value`. Gaps from
     /// other lanes do not count, and separators may.
     pub fn rows_reaching(&self, column: &[T], value: T) -> Option<Range<usize>> {
         dispatch!(self.level, simd => rows_reaching(simd, &column[..self.segments * self.lanes], value))
     }
 
-    /// The place of each row in turn.
-    fn slots(&self) -> impl Iterator<Item = Slot> {
-        let (mut lane, mut segment) = (0, 0);
-        self.query.iter().map(move |_| {
-            let slot = self.slot_at(lane, segment);
-            (lane, segment) = if segment + 1 == self.segments { (lane + 1, 0) } else { (lane, segment + 1) };
-            slot
+    /// The place of each row, in a table that later targets use again.
+    pub fn slots(&self) -> &[Slot] {
+        self.slots.get_or_init(|| {
+            let mut slots = Vec::with_capacity(self.segments * self.lanes);
+            for lane in 0..self.lanes {
+                slots.extend((0..self.segments).map(|segment| self.slot_at(lane, segment)));
+            }
+            slots.truncate(self.query.len());
+            slots
         })
+    }
+
+    /// The place of one row, counted from 0.
+    #[inline]
+    pub fn slot(&self, row: usize) -> Slot {
+        let (row, segments) = (row as u32, self.segments as u32);
+        self.slot_at((row / segments) as usize, (row % segments) as usize)
     }
 
     #[inline]
     fn slot_at(&self, lane: usize, segment: usize) -> Slot {
         Slot {
-            cell: segment * self.lanes + lane,
-            incoming: self.segments * self.lanes + lane,
+            cell: (segment * self.lanes + lane) as u32,
+            incoming: (self.segments * self.lanes + lane) as u32,
             loss: (segment + 1) as i32 * self.scoring.gaps.extend,
         }
     }
@@ -199,8 +203,8 @@ impl<'a, T: Cell> Striped<'a, T> {
     pub fn right_side(&self, state: &State) -> impl Iterator<Item = Edge> {
         let (column, es) = bytemuck::cast_slice::<_, T>(&state.lines).split_at(self.column_len());
         let gaps = self.scoring.gaps;
-        self.slots().map(move |slot| {
-            let (h, e): (i32, i32) = (slot.h(column), es[slot.cell].into());
+        self.slots().iter().map(move |slot| {
+            let (h, e): (i32, i32) = (slot.h(column), es[slot.cell as usize].into());
             Edge {
                 h: state.base + h,
                 gap: state.base + (e - gaps.extend).max(h - gaps.first()).max(self.floor),
@@ -232,7 +236,7 @@ impl<'a, T: Cell> Striped<'a, T> {
         Some(if ends.anywhere {
             anywhere
         } else if ends.last_column {
-            let values = self.slots().map(|slot| slot.h(column)).zip(1..);
+            let values = self.slots().iter().map(|slot| slot.h(column)).zip(1..);
             let (h, rows) = values.fold((-1, 0), |best, next| if next.0 > best.0 { next } else { best });
             last_row.or_better(End { rows, columns, score: base + h })
         } else if ends.corner {

@@ -112,7 +112,8 @@ impl<T: Cell> Tracer<'_, T> {
     fn trace(&mut self, first: usize) {
         let Self { striped, block, origin, base, end, .. } = *self;
         let stored: &[T] = bytemuck::cast_slice(self.stored);
-        let column = |j: usize| &stored[(j - first) * striped.column_len()..];
+        let (slots, length) = (striped.slots(), striped.column_len());
+        let column = move |j: usize| &stored[(j - first) * length..];
         if self.path.is_none() && end.score > 0 {
             let peak = || striped.rows_reaching(column(end.columns), T::of(end.score - base));
             let rows = block.ends.anywhere.then(peak).flatten().map_or(end.rows, |rows| rows.start + 1);
@@ -126,10 +127,10 @@ impl<T: Cell> Tracer<'_, T> {
                 origin,
                 first,
                 #[inline(always)]
-                |i, j| match (i, j) {
+                move |i, j| match (i, j) {
                     (0, 0) => block.corner,
                     (0, _) => block.top.at(j - 1).h,
-                    _ => base + striped.slot(i - 1).h(column(j)),
+                    _ => base + slots[i - 1].h(column(j)),
                 },
             );
         }
