@@ -87,9 +87,7 @@ pub fn plot(engine: &Engine, x: &Database, y: &Database, options: &Options) -> R
             Ok(canvas.finish([2, 4].map(|times| times * min_length as u64), true, caption))
         }
         Options::Windows { ref matrix, window, threshold } => {
-            let longest =
-                |database: &Database| (0..database.len()).map(|i| database.length(i)).fold(1, usize::max);
-            let window = window.unwrap_or(WINDOW.min(longest(x).min(longest(y)).div_ceil(3)));
+            let window = window.unwrap_or(WINDOW.min(x.longest().min(y.longest()).div_ceil(3)));
             let threshold = threshold.unwrap_or_else(|| windows::usual_threshold(matrix, window)).max(1);
             engine.timed("scoring windows", || windows::draw(&canvas, [x, y], matrix, window, threshold))?;
             let caption = format!("Windows of {window} residues that score {threshold} or more");

@@ -114,11 +114,9 @@ impl<'a> Job<'a> {
             let problem = format!("{found} records cannot be paired with the {expected} of {other}");
             return Err(Error::input(targets.file(), problem));
         }
-        let longest =
-            |database: &Database| (0..database.len()).map(|i| database.length(i)).max().unwrap_or(0);
         let fits = |query, target| mode.fits(scoring, query, target);
         let pairs_fit = || (0..queries.len()).all(|i| fits(queries.length(i), targets.length(i)));
-        if !(fits(longest(queries), longest(targets)) || options.paired && pairs_fit()) {
+        if !(fits(queries.longest(), targets.longest()) || options.paired && pairs_fit()) {
             return Err(Error::input(
                 queries.file(),
                 "the sequences are so long that a score could pass 2^31",
