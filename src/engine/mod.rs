@@ -190,12 +190,16 @@ impl Engine {
         self.opening.load(Relaxed) && self.workers.get().is_none()
     }
 
+    /// Whether a GPU is at hand, or may soon be.
+    fn has_gpu(&self) -> bool {
+        self.is_opening() || self.open_workers().iter().any(Worker::is_usable)
+    }
+
     /// The threads that kernels should leave free. One that opens or feeds a GPU gets more done
     /// than one that computes.
     fn threads_for_gpus(&self) -> usize {
         let senders: usize = self.open_workers().iter().map(|worker| worker.gpu.senders()).sum();
-        let has_gpu = self.is_opening() || self.open_workers().iter().any(Worker::is_usable);
-        senders.max(if has_gpu { rayon::current_num_threads() / 8 } else { 0 })
+        senders.max(if self.has_gpu() { rayon::current_num_threads() / 8 } else { 0 })
     }
 
     fn open_workers(&self) -> &[Worker] {

@@ -14,6 +14,7 @@ impl Pass<'_> {
     /// rayon's threads finish a parallel iterator before they look at work from outside. The short steps
     /// of the next batches would wait for that, and the GPU with them. So tasks go to the pool one by
     /// one, as it takes them. Earlier batches go first, which keeps them from all ending together.
+    /// For the same reason `work` should not be parallel itself, unless the items are too few.
     pub fn paced<T: Send, R: Send>(
         &self,
         items: &mut [T],

@@ -11,8 +11,10 @@ use super::worker::Worker;
 use super::{Engine, Kernel};
 use crate::error::{Error, Result};
 
-/// One batch is on the GPU while those before it are finished on the CPU and the next is prepared.
+/// One batch is scanned while those before it are finished and the next is prepared.
 const BATCHES_IN_FLIGHT: usize = 4;
+/// With a GPU there are more, so that neither it nor the CPU waits when the other has a slow batch.
+const BATCHES_WITH_GPU: usize = 6;
 
 /// One attempt at one batch. Its methods block, so call them from the batch's own thread and
 /// never from a rayon task.
@@ -51,7 +53,8 @@ impl Engine {
         std::thread::scope(|scope| {
             let mut in_flight = VecDeque::new();
             loop {
-                for (number, batch) in batches.by_ref().take(BATCHES_IN_FLIGHT - in_flight.len()) {
+                let most = if self.has_gpu() { BATCHES_WITH_GPU } else { BATCHES_IN_FLIGHT };
+                for (number, batch) in batches.by_ref().take(most.saturating_sub(in_flight.len())) {
                     let batch = batch?;
                     in_flight.push_back(scope.spawn(move || (number, attempt(number, &batch), batch)));
                 }

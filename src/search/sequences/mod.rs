@@ -26,6 +26,7 @@ mod prefilter;
 mod ranking;
 mod refine;
 mod self_test;
+mod shortlist;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;

@@ -1,44 +1,53 @@
 //! From a protein's best targets to their hits, where the scores stay as they are.
 
 use std::cell::LazyCell;
+use std::iter::repeat;
+use std::ops::RangeInclusive;
 
-use rayon::prelude::*;
-
-use super::ranking::Entry;
+use super::shortlist::{Entry, Shortlist};
 use super::{Job, refine};
 use crate::align::Aligner;
-use crate::engine::Pass;
+use crate::engine::{Cost, Pass, runs};
 use crate::error::Result;
 use crate::hit::{Hit, Significance};
 use crate::kernel::pairs::{Start, starts};
-use crate::score::QueryStatistics;
 
-/// A thread takes at least so many rows of the query's hits, which repays its aligner's profile.
-const FEWEST_ROWS: usize = 8192;
+/// A sweep gains from many targets, so a query's hits are parted only as far as gives all threads work.
+const PART_COST: RangeInclusive<Cost> = 500_000..=15_000_000;
 
-/// The hits of a query. The CPU computes every score that it has not yet.
-pub fn hits(
+/// The hits of each query. The CPU computes every score that it has not yet.
+pub fn hits(job: &Job, pass: &Pass, lists: &[Shortlist]) -> Result<Vec<Vec<Hit>>> {
+    let total: Cost = lists.iter().map(|list| list.cost(job)).sum();
+    let budget =
+        (total / (2 * rayon::current_num_threads() as u64)).clamp(*PART_COST.start(), *PART_COST.end());
+    let parts = lists.iter().enumerate().flat_map(|(number, list)| {
+        let ranges = runs(0..list.entries.len(), repeat(budget), |i| list.part(i..i + 1).cost(job));
+        ranges.map(move |range| (number, list.part(range)))
+    });
+    let mut parts: Vec<_> = parts.collect();
+    let found = pass.paced(&mut parts, |(_, part)| part.cost(job), |(_, part)| hits_of(job, pass, part));
+    let mut hits: Vec<_> = lists.iter().map(|list| Vec::with_capacity(list.entries.len())).collect();
+    for ((number, _), found) in parts.into_iter().zip(found) {
+        hits[number].extend(found?);
+    }
+    pass.engine().count("hits checked", hits.iter().map(Vec::len).sum());
+    Ok(hits)
+}
+
+fn hits_of(
     job: &Job,
     pass: &Pass,
-    query: usize,
-    statistics: Option<QueryStatistics>,
-    kept: &[Entry],
+    &Shortlist { query, statistics, entries }: &Shortlist,
 ) -> Result<Vec<Hit>> {
     let (options, level, rows) = (job.options, pass.engine().level(), job.queries.sequence(query));
     let target = |entry: &Entry| job.targets.database.sequence(entry.target as usize);
-    pass.engine().count("hits checked", kept.len());
-    // A sweep gains from many targets, so they are only parted to give all threads work.
-    let parts = (2 * rayon::current_num_threads()).div_ceil(job.selected().len());
-    let starts = kept.par_chunks(kept.len().div_ceil(parts).max(1)).flat_map_iter(|entries| {
-        if !options.alignments && entries.iter().all(|entry| entry.is_checked) {
-            return vec![None; entries.len()];
-        }
+    let starts = if options.alignments || entries.iter().any(|entry| !entry.is_checked) {
         starts(level, &options.scoring, rows, entries.iter().map(|entry| (target(entry), entry.score)))
-    });
-    let entries =
-        kept.par_iter().zip(starts.collect::<Vec<_>>()).with_min_len(FEWEST_ROWS / rows.len().max(1));
-    let aligner = || LazyCell::new(|| Aligner::new(level, &options.scoring, rows));
-    let hits = entries.map_init(aligner, |aligner, (entry, start)| {
+    } else {
+        vec![None; entries.len()]
+    };
+    let aligner = LazyCell::new(|| Aligner::new(level, &options.scoring, rows));
+    let hits = entries.iter().zip(starts).map(|(entry, start)| {
         let target = target(entry);
         let mut alignment = options.alignments.then(|| match start {
             Some(Start { score, column }) => aligner.align_from(target, column, score),

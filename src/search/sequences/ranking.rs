@@ -1,18 +1,18 @@
 //! The best hits of protein queries: scan, score the survivors in falling order of bound, trace back.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::refine::{self, Refiner};
-use super::{Job, plain};
-use crate::engine::{Cost, Pass};
+use super::shortlist::{Entry, Shortlist};
+use super::{Job, plain, refine};
+use crate::engine::Pass;
 use crate::error::Result;
 use crate::hit::Hit;
 use crate::kernel::scan::{Candidate, Scan, UNBOUNDED};
-use crate::kernel::smith_waterman::{self, Pair, SmithWaterman};
+use crate::kernel::smith_waterman::{Pair, SmithWaterman};
 use crate::kernel::words::{Model, Words};
 use crate::score::QueryStatistics;
 
@@ -24,23 +24,6 @@ const ROUND_RESIDUES: usize = 2 << 30;
 pub const FIRST_ROUND_PAIRS: usize = 4 * WAITING;
 /// The chunks that the word filter takes at once.
 const ROUND_CHUNKS: usize = 8;
-
-/// A target with its score, or with a bound on it.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    pub target: u32,
-    pub score: i32,
-    /// As it is ranked; 0 without statistics.
-    pub evalue: f64,
-    pub is_checked: bool,
-}
-
-impl Entry {
-    /// Best first. Among ties BLAST puts the later record first.
-    pub fn rank(&self, other: &Self) -> Ordering {
-        self.evalue.total_cmp(&other.evalue).then((other.score, other.target).cmp(&(self.score, self.target)))
-    }
-}
 
 /// The search for one query's best targets.
 struct Ranking<'a> {
@@ -65,8 +48,12 @@ pub fn best_hits<'a>(job: &'a Job<'a>, pass: &Pass, queries: Range<usize>) -> Re
         Some(model) => rank_by_words(job, pass, model, rankings.iter_mut().collect())?,
         None => rank_by_scans(job, pass, rankings.iter_mut().collect())?,
     }
+    let mut lists: Vec<_> = rankings.iter().map(Ranking::shortlist).collect();
     pass.engine().timed("checking and aligning hits", || {
-        pass.paced(&mut rankings, Ranking::cost_of_hits, |ranking| ranking.hits(pass)).into_iter().collect()
+        match job.options.refines() && job.statistics.is_some() {
+            true => refine::hits(job, pass, &mut lists),
+            false => plain::hits(job, pass, &lists),
+        }
     })
 }
 
@@ -245,17 +232,7 @@ impl<'a> Ranking<'a> {
         self.kept.truncate(self.most);
     }
 
-    fn cost_of_hits(&self) -> Cost {
-        let residues: usize =
-            self.kept.iter().map(|entry| self.job.targets.database.length(entry.target as usize)).sum();
-        smith_waterman::cost(self.query.len() as u64 * residues as u64, self.kept.len())
-    }
-
-    fn hits(&self, pass: &Pass) -> Result<Vec<Hit>> {
-        let Some(statistics) = self.statistics.filter(|_| self.job.options.refines()) else {
-            return plain::hits(self.job, pass, self.number, self.statistics, &self.kept);
-        };
-        pass.engine().count("pairs shortlisted", self.kept.len());
-        Refiner::new(self.job, pass.engine().level(), self.number, statistics).hits(pass, &self.kept)
+    fn shortlist(&self) -> Shortlist<'_> {
+        Shortlist { query: self.number, statistics: self.statistics, entries: &self.kept }
     }
 }

@@ -11,8 +11,8 @@ use rayon::prelude::*;
 
 use super::Job;
 use super::further::Seeder;
-use super::ranking::Entry;
-use crate::engine::Pass;
+use super::shortlist::{Entry, Shortlist};
+use crate::engine::{Cost, Pass};
 use crate::error::Result;
 use crate::hit::Hit;
 use crate::score::{Adjuster, Census, QueryStatistics};
@@ -43,7 +43,21 @@ pub fn shortlist_length(hits: usize, is_adjusted: bool) -> usize {
     listed_length(hits, is_adjusted).saturating_add(if is_adjusted { RESERVE } else { 0 })
 }
 
-pub struct Refiner<'a> {
+/// The hits of each query. The scoring must have statistics.
+pub fn hits(job: &Job, pass: &Pass, lists: &mut [Shortlist]) -> Result<Vec<Vec<Hit>>> {
+    pass.engine().count("pairs shortlisted", lists.iter().map(|list| list.entries.len()).sum());
+    let share =
+        lists.iter().map(|list| list.cost(job)).sum::<Cost>() / (2 * rayon::current_num_threads() as u64);
+    let refine = |list: &mut Shortlist| {
+        let statistics = list.statistics.expect("the scoring has statistics");
+        // Only a query that would outlast the others is spread over the threads.
+        let grain = if list.cost(job) > share { 1 } else { list.entries.len() };
+        Refiner::new(job, pass.engine().level(), list.query, statistics).hits(pass, list.entries, grain)
+    };
+    pass.paced(lists, |list| list.cost(job), refine).into_iter().collect()
+}
+
+struct Refiner<'a> {
     job: &'a Job<'a>,
     level: Level,
     /// As it is compared, and as it is in the file.
@@ -55,14 +69,14 @@ pub struct Refiner<'a> {
 }
 
 impl<'a> Refiner<'a> {
-    pub fn new(job: &'a Job<'a>, level: Level, number: usize, statistics: QueryStatistics) -> Self {
+    fn new(job: &'a Job<'a>, level: Level, number: usize, statistics: QueryStatistics) -> Self {
         let (query, unmasked) = (job.queries.sequence(number), job.query_records.sequence(number));
         let census = job.adjuster.as_ref().and_then(|adjuster| Some((adjuster, adjuster.census(query)?)));
         Self { job, level, query, unmasked, statistics, census, seeder: OnceLock::new() }
     }
 
-    /// The best hits, from the best targets by plain score.
-    pub fn hits(&self, pass: &Pass, shortlist: &[Entry]) -> Result<Vec<Hit>> {
+    /// The best hits, from the best targets by plain score. A thread takes at least `grain` of them.
+    fn hits(&self, pass: &Pass, shortlist: &[Entry], grain: usize) -> Result<Vec<Hit>> {
         let options = self.job.options;
         let mut kept: Vec<Scored> = Vec::new();
         let listed = listed_length(options.max_hits, self.job.adjuster.is_some());
@@ -74,8 +88,11 @@ impl<'a> Refiner<'a> {
                 |entry: &&Entry| to_beat.is_none_or(|worst| !is_reserve && self.may_beat(entry, worst));
             // A score alone is cheaper, so only likely hits are traced at once.
             let is_likely = |entry: &Entry| round == 0 && entry.evalue <= options.evalue / 20.0;
-            let scored =
-                entries.par_iter().filter(may_enter).map(|entry| self.score(pass, entry, is_likely(entry)));
+            let scored = entries
+                .par_iter()
+                .with_min_len(grain)
+                .filter(may_enter)
+                .map(|entry| self.score(pass, entry, is_likely(entry)));
             kept.extend(scored.collect::<Result<Vec<_>>>()?.into_iter().flatten());
             loop {
                 // A target that is too short for the cover must not take the place of one that is not.
@@ -87,7 +104,7 @@ impl<'a> Refiner<'a> {
                 if open.is_empty() {
                     break;
                 }
-                open.into_par_iter().for_each(|scored| self.settle(scored, None));
+                open.into_par_iter().with_min_len(grain).for_each(|scored| self.settle(scored, None));
             }
             kept.truncate(options.max_hits);
         }

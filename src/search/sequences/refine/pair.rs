@@ -11,7 +11,7 @@ use crate::hit::{Alignment, GAP, Hit, Significance, Span};
 use crate::score::{Adjustment, SCALE, Scoring, Seg};
 use crate::search::sequences::Options;
 use crate::search::sequences::further::{Round, Seeder};
-use crate::search::sequences::ranking::Entry;
+use crate::search::sequences::shortlist::Entry;
 use crate::seq::alphabet::letter;
 
 /// A target as it is aligned, with the scoring for it.
