@@ -4,27 +4,38 @@ use std::path::{Path, PathBuf};
 
 use super::output::Output;
 use crate::db::{BlastDb, Database, FinalStop};
-use crate::engine::Engine;
+use crate::engine::{Cost, Engine};
 use crate::error::{Error, Result};
 use crate::kernel::wavefront::Recurrence;
 use crate::seq::alphabet::{Molecule, code};
 
-/// Reads both files, while the GPUs open if their sizes call for that.
-pub fn open_pair(engine: &Engine, paths: [&Path; 2], final_stop: FinalStop) -> Result<(Database, Database)> {
-    open_with(engine, paths, || Database::open(paths[0], final_stop), || Database::open(paths[1], final_stop))
+/// A guess at the cost of a search from the bytes in its two files.
+pub fn search_cost([queries, targets]: [u64; 2]) -> Cost {
+    Recurrence::Bound.cost(queries, targets)
+}
+
+/// Reads both files, while the GPUs open if the `cost` of their sizes calls for that.
+pub fn open_pair(
+    engine: &Engine,
+    paths: [&Path; 2],
+    cost: impl Fn([u64; 2]) -> Cost,
+) -> Result<(Database, Database)> {
+    let open = |path| Database::open(path, FinalStop::Drop);
+    open_with(engine, paths, cost, || open(paths[0]), || open(paths[1]))
 }
 
 /// [`open_pair`], for a command that has its own ways to read them.
 pub fn open_with(
     engine: &Engine,
     paths: [&Path; 2],
+    cost: impl Fn([u64; 2]) -> Cost,
     open_queries: impl FnOnce() -> Result<Database>,
     open_targets: impl FnOnce() -> Result<Database>,
 ) -> Result<(Database, Database)> {
     require_one_stdin(paths)?;
-    let [queries, targets] =
+    let sizes =
         paths.map(|path| files(path).iter().map(|f| f.metadata().map_or(0, |f| f.len())).max().unwrap_or(0));
-    engine.prepare(Recurrence::Bound.cost(queries, targets));
+    engine.prepare(cost(sizes));
     // The queries come first, so that a mistake in them shows before a large database is read.
     let queries = engine.timed("reading", open_queries)?;
     let targets = engine.timed("reading", open_targets)?;

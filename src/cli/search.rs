@@ -9,7 +9,7 @@ use super::inputs::{self, open_pair};
 use super::merge::ShardArgs;
 use super::output::Output;
 use super::scoring::ScoringArgs;
-use crate::db::{Database, FinalStop};
+use crate::db::Database;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::format::pairwise::Pairwise;
@@ -109,7 +109,7 @@ impl Args {
         let out =
             inputs::output(self.output.as_deref(), &[&self.query, &self.db, self.job.scoring.matrix()])?;
         self.engine.run(|engine| {
-            let (queries, targets) = open_pair(engine, [&self.query, &self.db], FinalStop::Drop)?;
+            let (queries, targets) = open_pair(engine, [&self.query, &self.db], inputs::search_cost)?;
             let options = Options { alignments: format.needs_alignments(), ..self.job.options(&queries, &targets)? };
             if !options.has_statistics() {
                 log::warn!("no statistics are known for this scoring: hits are ranked by score, and --evalue has no effect");

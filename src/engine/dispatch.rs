@@ -15,7 +15,7 @@ use crate::gpu::{Fault, Session};
 /// CPU pieces are short, so that checks and earlier batches never wait long for a thread.
 const CPU_PIECE_TIME: Duration = Duration::from_millis(15);
 /// The first pieces are shorter still, to show the CPU's speed soon.
-const FIRST_CPU_PIECE: Cost = 3_000_000;
+const FIRST_CPU_PIECE: Cost = 2_000_000;
 const LEAST_PIECE: Cost = 500_000;
 /// Under `auto`, a run that all cores finish in this time is not worth a dispatch.
 const ROUND_TRIP: Duration = Duration::from_millis(12);

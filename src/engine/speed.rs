@@ -8,26 +8,38 @@ use super::Cost;
 /// The CPU's pieces show its speed once each thread has spent about this long on them.
 const TELLING_TIME: Duration = Duration::from_millis(5);
 
-/// The cost of the CPU's pieces so far, and the time that they took.
 #[derive(Default)]
-pub(super) struct CpuSpeed(Mutex<(Cost, Duration)>);
+pub(super) struct CpuSpeed(Mutex<Pieces>);
+
+/// What the CPU has computed so far.
+#[derive(Default)]
+struct Pieces {
+    count: usize,
+    cost: Cost,
+    /// These two leave out each thread's first piece, which fresh memory slows down.
+    timed_cost: Cost,
+    time: Duration,
+}
 
 impl CpuSpeed {
     pub fn record(&self, cost: Cost, busy: Duration) {
-        let (costs, time) = &mut *self.0.lock().unwrap();
-        (*costs, *time) = (*costs + cost, *time + busy);
+        let pieces = &mut *self.0.lock().unwrap();
+        (pieces.count, pieces.cost) = (pieces.count + 1, pieces.cost + cost);
+        if pieces.count > rayon::current_num_threads() {
+            (pieces.timed_cost, pieces.time) = (pieces.timed_cost + cost, pieces.time + busy);
+        }
     }
 
     /// The cost of all pieces so far.
     pub fn done(&self) -> Cost {
-        self.0.lock().unwrap().0
+        self.0.lock().unwrap().cost
     }
 
     /// The cost that one thread gets through in `time`, once that is known.
     pub fn cost_in(&self, time: Duration) -> Option<Cost> {
-        let (costs, spent) = *self.0.lock().unwrap();
-        let is_known = spent > TELLING_TIME * rayon::current_num_threads() as u32;
-        is_known.then(|| (costs as f64 * time.div_duration_f64(spent)) as Cost)
+        let pieces = self.0.lock().unwrap();
+        let is_known = pieces.time > TELLING_TIME * rayon::current_num_threads() as u32;
+        is_known.then(|| (pieces.timed_cost as f64 * time.div_duration_f64(pieces.time)) as Cost)
     }
 
     /// Whether all threads together need more than `time` for `cost`.

@@ -182,8 +182,13 @@ impl Args {
                 None => Database::open_blast_first(name, FinalStop::Keep),
             };
             let open_queries = || Database::open_headless(&self.query);
-            let (queries, targets) =
-                inputs::open_with(engine, [&self.query, name], open_queries, open_targets)?;
+            let (queries, targets) = inputs::open_with(
+                engine,
+                [&self.query, name],
+                inputs::search_cost,
+                open_queries,
+                open_targets,
+            )?;
             require_proteins([&queries, &targets])?;
             let context = Context { queries: &queries, targets: &targets, scoring: &options.scoring };
             // Reports name the database.

@@ -65,8 +65,13 @@ impl Args {
                 Ok(targets)
             };
             let open_queries = || Database::open_headless(&self.query);
-            let (queries, targets) =
-                inputs::open_with(engine, [&self.query, &self.db], open_queries, open_targets)?;
+            let (queries, targets) = inputs::open_with(
+                engine,
+                [&self.query, &self.db],
+                inputs::search_cost,
+                open_queries,
+                open_targets,
+            )?;
             require_proteins([&queries, &targets])?;
             let kept = match self.likelihood {
                 Some(percent) => {

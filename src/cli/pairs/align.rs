@@ -7,7 +7,6 @@ use crate::cli::engine::EngineArgs;
 use crate::cli::inputs::open_pair;
 use crate::cli::output::Output;
 use crate::cli::scoring::ScoringArgs;
-use crate::db::FinalStop;
 use crate::error::{Error, Result};
 use crate::format::paf::Paf;
 use crate::format::pairwise::Pairwise;
@@ -15,7 +14,7 @@ use crate::format::sam::Sam;
 use crate::format::tabular::Tabular;
 use crate::format::{Context, Format};
 use crate::hit::{Alignment, QueryHits};
-use crate::search::pairwise::{Mode, Options, align};
+use crate::search::pairwise::{self, Mode, Options, align};
 use crate::seq::alphabet::Molecule;
 
 /// Optimal local, global or semi-global alignments of proteins or DNA, from peptides to genomes
@@ -70,7 +69,8 @@ impl Args {
         let (format, is_sam) = (self.format()?, self.format == Some(FormatName::Sam));
         let mut out = Output::create(self.output.as_deref(), &[&self.a, &self.b, self.scoring.matrix()])?;
         self.engine.run(|engine| {
-            let (queries, targets) = open_pair(engine, [&self.a, &self.b], FinalStop::Drop)?;
+            let cost = |sizes| pairwise::guess_cost(sizes, self.paired);
+            let (queries, targets) = open_pair(engine, [&self.a, &self.b], cost)?;
             let suits_dna = || self.scoring.scoring(Molecule::Nucleotide).is_ok();
             let molecule = super::molecule(self.molecule, [&queries, &targets], suits_dna)?;
             let options = Options {

@@ -24,6 +24,7 @@ use crate::hit::Alignment;
 use crate::score::Scoring;
 use batch::Batch;
 use long::LongSweep;
+pub use long::cost as sweep_cost;
 pub use starts::{Start, starts};
 
 /// A longer query does not stay in the cache, and is cut into tiles. A GPU needs both sequences

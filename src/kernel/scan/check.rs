@@ -1,6 +1,7 @@
 //! The cross-check of a GPU's scan.
 
 use fearless_simd::Level;
+use rayon::prelude::*;
 
 use super::targets::{Part, SHEET, WITNESS};
 use super::{Input, Output, Scan};
@@ -57,7 +58,7 @@ pub fn check<'a>(
         });
         kept.chain(any).collect()
     };
-    suspects.into_iter().try_for_each(|(query, place)| {
+    suspects.into_par_iter().try_for_each(|(query, place)| {
         let target = part.at(place).expect("places were checked on arrival");
         let class = if witnesses.binary_search(&place).is_ok() { WITNESS } else { part.class(target) };
         let (rows, stretch) = (&scan.queries[query as usize], part.stretch(target));

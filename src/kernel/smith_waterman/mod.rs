@@ -8,6 +8,7 @@ mod tests;
 use std::ops::Range;
 
 use fearless_simd::Level;
+use rayon::prelude::*;
 
 pub use gpu::shader;
 
@@ -156,7 +157,7 @@ impl Kernel for SmithWaterman<'_> {
         output: &Vec<Scored>,
         sample: &mut Sample,
     ) -> Result<(), String> {
-        sample.pick(input.len(), 16).into_iter().try_for_each(|i| {
+        sample.pick(input.len(), 16).into_par_iter().try_for_each(|i| {
             let Pair { query, target } = self.pairs[input.start + i];
             match (output[i].score, Aligner::new(level, self.scoring, query).score(target)) {
                 (found, score) if found == score => Ok(()),

@@ -193,6 +193,12 @@ impl<'a> Job<'a> {
     }
 }
 
+/// The cost of a job, judged by the bytes in its two files.
+pub(crate) fn guess_cost([queries, targets]: [u64; 2], paired: bool) -> Cost {
+    const USUAL_LENGTH: u64 = 500;
+    pairs::sweep_cost(queries.saturating_mul(if paired { USUAL_LENGTH } else { targets }))
+}
+
 /// Aligns a few short pairs and one long pair, with each variant of each shader.
 pub(crate) fn self_test(engine: &Engine) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
