@@ -55,3 +55,40 @@ impl Pass<'_> {
         tasks.into_iter().flat_map(|(_, _, results)| results).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::{Device, Engine, EngineOptions};
+
+    /// Costs that vary make the tasks start in another order than that of their items.
+    fn squares(batches: u64, fails_at: u64) -> Vec<u64> {
+        let engine = Engine::new(EngineOptions { device: Device::Cpu, ..Default::default() });
+        let square = |&mut number: &mut u64| {
+            assert_ne!(number, fails_at);
+            number * number
+        };
+        let mut all = Vec::new();
+        let work = |pass: &super::Pass, batch: &u64| {
+            let mut numbers: Vec<_> = (500 * batch..500 * (batch + 1)).collect();
+            Ok(pass.paced(&mut numbers, |number| 1 << (number % 27), square))
+        };
+        engine
+            .batches((0..batches).map(Ok), work, |_, squares| {
+                all.extend(squares);
+                Ok(())
+            })
+            .unwrap();
+        all
+    }
+
+    #[test]
+    fn results_keep_their_order() {
+        assert!(squares(9, u64::MAX).into_iter().eq((0..4500).map(|number| number * number)));
+    }
+
+    #[test]
+    #[should_panic(expected = "700")]
+    fn a_panic_ends_the_job() {
+        squares(9, 700);
+    }
+}

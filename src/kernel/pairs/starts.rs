@@ -6,13 +6,11 @@ use fearless_simd::Level;
 
 use crate::kernel::wavefront::Model;
 pub use crate::kernel::wavefront::simd::backward::Start;
-use crate::kernel::wavefront::simd::{backward, width};
+use crate::kernel::wavefront::simd::{self, backward, width};
 use crate::score::Scoring;
 
 /// With fewer residues for each lane, and fewer targets than lanes, a sweep gains nothing.
 const SHORTEST_SLICE: usize = 192;
-/// A sweep takes 1.7 KB a row.
-const LONGEST_QUERY: usize = 8192;
 
 /// The start in each of `targets` for which this way is faster. Each comes with the score that it is
 /// expected to have, which may be wrong.
@@ -24,12 +22,12 @@ pub fn starts<'a>(
 ) -> Vec<Option<Start>> {
     let mut starts = vec![None; targets.len()];
     let fill_lanes = |count: usize, residues: usize| count.max(residues / SHORTEST_SLICE) >= width(level);
-    let suits = (1..=LONGEST_QUERY).contains(&query.len()) && scoring.gaps.first() <= i8::MAX.into();
+    let suits = simd::suits(scoring.gaps, query.len());
     if !(suits && fill_lanes(targets.len(), targets.clone().map(|(target, _)| target.len()).sum())) {
         return starts;
     }
     let model = Model::exact(scoring);
-    let ceiling = backward::ceiling(&model);
+    let ceiling = backward::ceiling(level, &model);
     let fitting = targets.enumerate().filter(|&(_, (_, expected))| expected < ceiling);
     let (places, chosen): (Vec<_>, Vec<_>) = fitting.map(|(i, (target, _))| (i, target)).unzip();
     if fill_lanes(chosen.len(), chosen.iter().map(|target| target.len()).sum()) {

@@ -34,7 +34,7 @@ pub struct Model<'a> {
 impl<'a> Model<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let states = profile.states() as f32;
-        let bytes = profile.byte_table();
+        let bytes = without_subnormals(|| profile.byte_table());
         Self {
             profile,
             bytes,

@@ -35,8 +35,8 @@ const LEAST_FILL: f64 = 0.2;
 pub const UNBOUNDED: i32 = i32::MAX;
 
 /// A pair that may reach its cut-off. A pair with a long sequence can come up once for each
-/// piece: every alignment that reaches the cut-off touches the pieces of some candidate, and
-/// scores no more than that candidate's bound.
+/// piece. The pieces in which an optimal alignment ends are a candidate if it reaches the cut-off,
+/// and it scores no more than their bound. Unless that is [`UNBOUNDED`], they hold all of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
     pub query: u32,

@@ -187,3 +187,19 @@ fn the_head_start_dies_away() {
         assert_eq!(score(hot, short), score(cold, short));
     }
 }
+
+#[test]
+fn rounds_of_any_size_take_each_slice_once() {
+    let case = Case { scoring: Scoring::default(), queries: Vec::new(), targets: vec![vec![1; 2100]; 1000] };
+    let database = case.database();
+    let targets = Targets::new(&database);
+    let all = targets.cursor().take(usize::MAX / 2).remove(0).slices;
+    for (residues, least_rounds) in [(0, 8), (300_000, 4), (1_500_000, 1)] {
+        let (mut cursor, mut rounds) = (targets.cursor(), Vec::new());
+        while !cursor.is_done() {
+            rounds.extend(cursor.take(residues).into_iter().map(|part| part.slices));
+        }
+        assert!(rounds.len() >= least_rounds && rounds.iter().all(|slices| slices.start % SHEET == 0));
+        assert!(rounds.into_iter().flatten().eq(all.clone()));
+    }
+}

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use fearless_simd::Level;
 
-use super::{LONGEST_QUERY, Pair, SmithWaterman};
+use super::{Pair, SmithWaterman};
 use crate::align::Aligner;
 use crate::kernel::wavefront::slices::{CLASSES, MAX_STEPS, Slices, words_of};
 use crate::kernel::wavefront::{Stretch, simd};
@@ -28,7 +28,7 @@ fn small_scores(kernel: &SmithWaterman, level: Level, run: &[Pair]) -> Vec<Optio
     while let Some(longest) = chosen.pop_if(|&mut longest| words(longest) * width > 3 * total) {
         total -= words(longest);
     }
-    if chosen.is_empty() || !kernel.fits_8_bits || run[0].query.len() > LONGEST_QUERY {
+    if chosen.is_empty() || !simd::suits(kernel.scoring.gaps, run[0].query.len()) {
         return scores;
     }
     let slices = Slices::pack(chosen.into_iter().map(|i| (words(i), i)), width);

@@ -1,6 +1,6 @@
 //! The exact scores of pairs on a GPU: each job is one query against some of its targets.
 
-use super::{LONGEST_QUERY, NAME, Pair, Scored, by_query};
+use super::{NAME, Pair, Scored, by_query};
 use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::kernel::wavefront::bins::Pool;
 use crate::kernel::wavefront::gpu::{Job, Launch, Variant, admit_words};
@@ -8,7 +8,9 @@ use crate::kernel::wavefront::slices::{MAX_STEPS, Slices, place, words_of};
 use crate::kernel::wavefront::{Model, Stretch};
 use crate::score::Scoring;
 
-/// The most words in a target. More would keep one workgroup busy for too long.
+/// Longer queries would keep one workgroup busy for too long.
+const LONGEST_QUERY: usize = 8192;
+/// The same for targets, in words.
 const LONGEST_SLICE: usize = 4 * MAX_STEPS;
 /// A workgroup sweeps at least 8 targets of one query side by side, and idles with many fewer.
 const FEWEST_TARGETS: usize = 4;

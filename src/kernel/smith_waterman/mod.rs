@@ -20,8 +20,6 @@ use crate::gpu::{Capabilities, Fault, Session, Shader};
 use crate::score::Scoring;
 
 const NAME: &str = "smith-waterman";
-/// Longer queries would keep one workgroup busy for too long, and a sweep's state out of the cache.
-const LONGEST_QUERY: usize = 8192;
 /// So many targets of one query fill the lanes of a sweep.
 const FULL_RUN: usize = 128;
 /// With fewer rows, the striped aligner spends its time between columns. It turns only short targets itself.
@@ -46,7 +44,6 @@ pub struct Scored {
 pub struct SmithWaterman<'a> {
     scoring: &'a Scoring,
     model: Model,
-    fits_8_bits: bool,
     /// The first `gpu_pairs` of them suit a GPU.
     pairs: Vec<Pair<'a>>,
     gpu_pairs: usize,
@@ -105,8 +102,7 @@ impl<'a> SmithWaterman<'a> {
         for (i, pair) in pairs.iter().enumerate() {
             cells.push(cells[i] + pair.query.len() as u64 * pair.target.len() as u64);
         }
-        let fits_8_bits = scoring.gaps.first().max(scoring.matrix.highest()) <= i8::MAX.into();
-        (Self { scoring, model: Model::exact(scoring), fits_8_bits, pairs, gpu_pairs, cells }, order)
+        (Self { scoring, model: Model::exact(scoring), pairs, gpu_pairs, cells }, order)
     }
 }
 

@@ -29,14 +29,14 @@ pub struct Start {
 }
 
 /// The scores from which [`starts`] finds none.
-pub fn ceiling(model: &Model) -> i32 {
-    Scale::fastest(model).ceiling
+pub fn ceiling(level: Level, model: &Model) -> i32 {
+    Scale::fastest(level, model).ceiling
 }
 
-/// The start in each of `targets`, but for a few. There must be some, and the query may not be
-/// empty. The gap costs must fit in a signed byte.
+/// The start in each of `targets`, but for a few. There must be some, and the query must
+/// [suit](super::suits) a sweep.
 pub fn starts(level: Level, model: &Model, query: &[u8], targets: &[&[u8]]) -> Vec<Option<Start>> {
-    starts_in(Scale::fastest(model), level, model, query, targets)
+    starts_in(Scale::fastest(level, model), level, model, query, targets)
 }
 
 fn starts_in(

@@ -40,16 +40,13 @@ impl Scale {
         (ceiling >= LOWEST_CEILING).then_some(Self { depth, separator, ceiling })
     }
 
-    pub fn fastest(model: &Model) -> Self {
+    pub fn fastest(level: Level, model: &Model) -> Self {
         // Only AMD has SSE4a.
         let is_intel = cfg_select! {
             target_arch = "x86_64" => { !is_x86_feature_detected!("sse4a") }
             _ => { false }
         };
-        (is_intel && width(Level::new()) == 64)
-            .then(|| Self::wrapping(model))
-            .flatten()
-            .unwrap_or(Self::SATURATING)
+        (is_intel && width(level) == 64).then(|| Self::wrapping(model)).flatten().unwrap_or(Self::SATURATING)
     }
 
     pub fn wraps(self) -> bool {

@@ -17,6 +17,7 @@ use fearless_simd_macros::simd;
 
 use super::slices::{CLASSES, class_in, place};
 use super::{Item, Model, Query, Recurrence};
+use crate::score::Gaps;
 use bytes::{Arithmetic, Scale};
 use columns::{Columns, Scores};
 
@@ -28,6 +29,11 @@ pub const LEAK: i32 = 128;
 const COLUMNS: usize = 8;
 /// Queries are swept in groups whose state stays in the second-level cache.
 const GROUP_ROWS: usize = 2048;
+
+/// Whether the gap costs fit in a byte, and the state of a query of so many `rows` in the cache.
+pub fn suits(gaps: Gaps, rows: usize) -> bool {
+    gaps.first() <= i8::MAX.into() && (1..=8192).contains(&rows)
+}
 
 /// How many slices [`sweep`] takes at once.
 pub fn width(level: Level) -> usize {
@@ -54,7 +60,7 @@ pub fn sweep(
     words: &[u32],
     found: &mut Vec<Item>,
 ) {
-    sweep_in(Scale::fastest(model), level, model, queries, first_slice, words, found);
+    sweep_in(Scale::fastest(level, model), level, model, queries, first_slice, words, found);
 }
 
 fn sweep_in(
