@@ -30,8 +30,8 @@ use tiling::Shape;
 
 /// Stands for this score or more, and for one that is not known exactly.
 pub const CEILING: u8 = 128;
-/// What one CPU core does in a nanosecond.
-const CELLS_PER_COST: u64 = 80;
+/// What one CPU core does in a nanosecond, with the later filters that usually follow.
+const CELLS_PER_COST: u64 = 128;
 
 pub fn cost(states: u64, residues: u64) -> Cost {
     states.saturating_mul(residues) / CELLS_PER_COST
