@@ -311,21 +311,24 @@ fn mistakes_are_refused_by_name() {
     }
 }
 
-/// Prokka asks for one hit with a high cover, and a better but shorter hit must not hide it.
+/// Prokka asks for one hit with a high cover. A better but shorter hit hides it only if blastp has that one too.
 #[test]
-fn a_hit_that_fails_the_cover_takes_no_place() {
+fn a_hit_that_fails_the_cover_takes_a_place_only_if_it_has_seeds() {
     let folder = Folder::new();
-    let query = "MVLSPADKTNVKAAWGKVGAHAGEYGAEALERMFLSFPTTKTYFPHFDLSHGSAQVKGHGKKVADALTNAVAHVDDMPNALSALSDLHAHKLRVDPVNFK";
-    let distant: String =
-        query.chars().enumerate().map(|(i, residue)| if i % 3 == 1 { 'S' } else { residue }).collect();
-    folder
-        .write("q.fa", format!(">q\n{query}\n"))
-        .write("db.fa", format!(">part\n{}\n>whole\n{distant}\n", &query[..74]));
-    for mode in [0, 2] {
-        let blastp = format!(
-            "seqwave blastp -query q.fa -db db.fa -comp_based_stats {mode} -max_target_seqs 1 -outfmt '6 sseqid'"
-        );
-        assert_eq!(folder.stdout(&blastp), "part\n");
-        assert_eq!(folder.stdout(&format!("{blastp} -qcov_hsp_perc 80")), "whole\n");
+    let query = "AEETKSSRLRARKVVQTQIQSAATITVVQKQKLLAKTKKQQTQQKIVQTRTTIKVIQLISIQQTIITRQIILTKRSISSQQQQRRVSLIQTRETALEARA";
+    let copy = |is_kept: fn(usize) -> bool| -> String {
+        query.chars().enumerate().map(|(i, residue)| if is_kept(i) { residue } else { 'P' }).collect()
+    };
+    let whole = copy(|i| !(12..88).contains(&i) || i % 4 == 0);
+    folder.write("q.fa", format!(">q\n{query}\n"));
+    let flags = "-query q.fa -db db.fa -comp_based_stats 0 -max_target_seqs 1 -outfmt '6 sseqid'";
+    for (part, expected) in [(query.to_owned(), ""), (copy(|i| i % 3 < 2), "whole\n")] {
+        folder.write("db.fa", format!(">part\n{}\n>whole\n{whole}\n", &part[..74]));
+        if has("blastp") {
+            folder.stdout("makeblastdb -in db.fa -dbtype prot");
+            assert_eq!(folder.stdout(&format!("blastp {flags} -qcov_hsp_perc 80 2>/dev/null")), expected);
+        }
+        assert_eq!(folder.stdout(&format!("seqwave blastp {flags}")), "part\n");
+        assert_eq!(folder.stdout(&format!("seqwave blastp {flags} -qcov_hsp_perc 80")), expected);
     }
 }

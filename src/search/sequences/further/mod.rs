@@ -48,7 +48,7 @@ impl Round<'_> {
         &self,
         seeder: &Seeder,
         best: Option<&Alignment>,
-        promising: impl Fn(i32) -> bool,
+        mut promising: impl FnMut(i32) -> bool,
     ) -> Vec<[usize; 2]> {
         let (mut frames, mut found) = (Vec::from_iter(best.map(Frame::of)), Vec::new());
         let whole = Frame { start: [0, 0], end: self.pair.map(<[u8]>::len) };

@@ -95,9 +95,7 @@ impl<'a> Refiner<'a> {
                 .map(|entry| self.score(pass, entry, is_likely(entry)));
             kept.extend(scored.collect::<Result<Vec<_>>>()?.into_iter().flatten());
             loop {
-                // A target that is too short for the cover must not take the place of one that is not.
-                let covers = |hit: &Hit| options.is_covered(self.query.len(), hit);
-                kept.retain(|scored| scored.hits.is_empty() || scored.hits.iter().any(covers));
+                kept.retain(Scored::has_a_place);
                 kept.sort_by(|a, b| a.standing(options).rank(&b.standing(options)));
                 let open: Vec<_> =
                     kept.iter_mut().take(options.max_hits).filter(|s| s.hits.is_empty()).collect();

@@ -23,6 +23,13 @@ struct Pair<'a> {
     adjusted: Option<(Box<Scoring>, Adjustment)>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Seeds {
+    All,
+    /// Those before the first that grows too little. In blastp, that one may shadow the rest.
+    Sure,
+}
+
 pub struct Scored<'a> {
     /// With the pair's own score. Until there are hits, that is the optimal one, and may still fall.
     entry: Entry,
@@ -31,6 +38,10 @@ pub struct Scored<'a> {
 }
 
 impl Scored<'_> {
+    pub fn has_a_place(&self) -> bool {
+        self.entry.score > 0
+    }
+
     /// The entry as it is ranked.
     pub fn standing(&self, options: &Options) -> Entry {
         if !options.ranks_by_score(self.entry.evalue) {
@@ -111,8 +122,11 @@ impl<'a> Refiner<'a> {
         let is_parted = options.parts_regions && self.round(pair).bridges_a_drop(&optimal);
         // Plain scores often tie, and blastp's choice among equals depends on where it began.
         let is_regrown = is_parted || options.parts_regions && pair.adjusted.is_none();
-        let mut parts =
-            if is_regrown { self.grown(pair, &self.anchors(pair, None), None) } else { Vec::new() };
+        let mut parts = if is_regrown {
+            self.grown(pair, &self.anchors(pair, None, Seeds::All), None)
+        } else {
+            Vec::new()
+        };
         // Regions that count only together are still reported.
         let is_whole = parts.first().is_none_or(|best| !is_parted && best.score < optimal.score);
         if is_whole {
@@ -122,7 +136,7 @@ impl<'a> Refiner<'a> {
         (entry.score, entry.evalue) = (best.score, self.evalue(pair, best.score));
         let mut masked = None;
         if options.max_alignments.is_some_and(|most| most > 1) && (is_whole || pair.is_spared) {
-            let anchors = self.anchors(pair, Some(&best));
+            let anchors = self.anchors(pair, Some(&best), Seeds::All);
             parts = self.grown(pair, &anchors, Some(&best));
             // Only regions that are near-identical themselves are spared the mask.
             if pair.is_spared && !parts.iter().all(is_nearly_exact) {
@@ -134,16 +148,28 @@ impl<'a> Refiner<'a> {
         hits.extend(
             parts.into_iter().map(|part| self.hit(masked.as_ref().unwrap_or(pair), part.score, Some(part))),
         );
+        // With too little cover a target prints nothing, but in blastp it still takes a place on the list.
+        // It gets only the place that blastp surely gives it, so that it hides no hit that blastp reports.
+        if !hits.iter().any(|hit| options.is_covered(self.query.len(), hit)) {
+            let seeded = self.grown(pair, &self.anchors(pair, None, Seeds::Sure), None);
+            entry.score = seeded.first().map_or(0, |best| best.score.min(entry.score));
+            entry.evalue = self.evalue(pair, entry.score);
+        }
     }
 
-    fn anchors(&self, pair: &Pair, best: Option<&Alignment>) -> Vec<[usize; 2]> {
+    fn anchors(&self, pair: &Pair, best: Option<&Alignment>, seeds: Seeds) -> Vec<[usize; 2]> {
         let (options, plain) = (self.job.options, self.plain(pair.number));
         let evalue = options.evalue * if pair.adjusted.is_some() { BLAST_STRETCH } else { 1.0 };
         let seeder = self.seeder.get_or_init(|| {
             let usual = self.job.usual_length();
             Seeder::new(&options.scoring.matrix, self.query, self.statistics.cutoff(evalue, usual..=usual))
         });
-        let promising = |score: i32| self.evalue(&plain, score) <= evalue;
+        let mut are_all_strong = true;
+        let promising = |score: i32| {
+            let is_strong = self.evalue(&plain, score) <= evalue;
+            are_all_strong &= is_strong;
+            if seeds == Seeds::Sure { are_all_strong } else { is_strong }
+        };
         seeder.as_ref().map_or(Vec::new(), |seeder| self.round(&plain).anchors(seeder, best, promising))
     }
 
