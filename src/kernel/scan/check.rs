@@ -3,7 +3,7 @@
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::targets::{Part, SHEET, WITNESS};
+use super::targets::{Part, WITNESS};
 use super::{Input, Output, Scan};
 use crate::align::Aligner;
 use crate::engine::{Kernel, Sample};
@@ -33,8 +33,7 @@ pub fn check<'a>(
 
     // Few rejects should have been kept, so sampling them alone would seldom catch a loss.
     // Witnesses must all come back.
-    let witnesses: Vec<_> =
-        slices.clone().step_by(SHEET).map(|first| packing.witness(first / SHEET)).collect();
+    let witnesses = packing.witnesses(slices.clone());
     let returned = items.iter().filter(|item| witnesses.binary_search(&item.place).is_ok()).count();
     let missing = witnesses.len() * input.queries.len() - returned;
     if missing > 0 {

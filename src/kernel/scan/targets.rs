@@ -52,10 +52,18 @@ impl Packing {
         Self { slices, slice_residues, residence: Residence::default() }
     }
 
-    /// The place of the one witness in a sheet. It moves about, to try every lane.
-    pub fn witness(&self, sheet: usize) -> u32 {
-        let slice = sheet * SHEET + sheet * 37 % SHEET.min(self.slices.len() - sheet * SHEET);
-        place(slice, sheet % self.slices.targets(slice..slice + 1).len())
+    /// The places of the witnesses in some slices, rising. A sheet has one, which moves about to try
+    /// every lane. In a chunk of few sheets it has more, or a device could drop half of its results unseen.
+    pub fn witnesses(&self, slices: Range<usize>) -> Vec<u32> {
+        let all = self.slices.len();
+        let stride = SHEET.min(1 << all.div_ceil(SHEET).ilog2());
+        let has_one = |&slice: &usize| {
+            let sheet = slice / SHEET;
+            slice < all && slice % stride == sheet * 37 % stride.min(all - sheet * SHEET)
+        };
+        let witness =
+            |slice: usize| place(slice, slice / stride % self.slices.targets(slice..slice + 1).len());
+        slices.filter(has_one).map(witness).collect()
     }
 }
 
@@ -99,11 +107,14 @@ impl<'a> Part<'a> {
         class_of(self.chunk.length(target.record as usize))
     }
 
-    /// Appends the words of any `width` slices of one sheet of the chunk.
+    /// Appends the words of any `width` slices of the chunk.
     pub(super) fn gather(&self, first: usize, width: usize, out: &mut Vec<u32>) {
-        let witness = self.packing.witness(first / SHEET);
+        let witnesses = self.packing.witnesses(first..first + width);
         self.packing.slices.gather(first..first + width, out, |target, place| {
-            (self.stretch(target), if place == witness { WITNESS } else { self.class(target) })
+            (
+                self.stretch(target),
+                if witnesses.binary_search(&place).is_ok() { WITNESS } else { self.class(target) },
+            )
         });
     }
 }

@@ -203,3 +203,16 @@ fn rounds_of_any_size_take_each_slice_once() {
         assert!(rounds.into_iter().flatten().eq(all.clone()));
     }
 }
+
+#[test]
+fn a_chunk_of_any_size_has_enough_witnesses() {
+    for count in [20, 64, 130, 2000, 4100] {
+        let case =
+            Case { scoring: Scoring::default(), queries: Vec::new(), targets: vec![vec![1; 2100]; count] };
+        let database = case.database();
+        let part = Targets::new(&database).cursor().take(1 << 30).remove(0);
+        let witnesses = part.packing.witnesses(part.slices.clone());
+        assert!((count.min(48)..=128).contains(&witnesses.len()), "{count}: {}", witnesses.len());
+        assert!(witnesses.is_sorted() && witnesses.iter().all(|&place| part.at(place).is_some()));
+    }
+}
