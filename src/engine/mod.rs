@@ -44,14 +44,14 @@ pub struct Engine {
     workers: Arc<OnceLock<Result<Vec<Worker>, String>>>,
     opening: AtomicBool,
     /// Shaders to compile once they are.
-    wanted_shaders: Arc<Mutex<Vec<Shaders>>>,
+    wanted_shaders: Arc<Mutex<Option<Shaders>>>,
     unfinished: Turns,
     waiting_for_gpus: Turns,
     waiting_for_cpu: Turns,
     tally: Tally,
     expected: AtomicU64,
     finished: AtomicU64,
-    /// The cost of all runs so far that a GPU could take, which stands in for the size of a job that did not say.
+    /// The cost of all runs so far that suit a GPU. It stands in for the size of a job that did not say.
     seen: AtomicU64,
     cpu_speed: CpuSpeed,
 }
@@ -133,10 +133,8 @@ impl Engine {
             let (workers, options) = (self.workers.clone(), self.options.clone());
             let shaders = self.wanted_shaders.clone();
             std::thread::spawn(move || {
-                compile(
-                    workers.get_or_init(|| Worker::open_all(&options)).as_deref().unwrap_or_default(),
-                    &shaders,
-                );
+                let opened = workers.get_or_init(|| Worker::open_all(&options));
+                compile(opened.as_deref().unwrap_or_default(), &shaders);
             });
         }
     }
@@ -150,7 +148,7 @@ impl Engine {
 
     /// Starts to compile shaders that a job will need, as soon as any GPU is open.
     pub(crate) fn compile_ahead(&self, shaders: Shaders) {
-        self.wanted_shaders.lock().unwrap().push(shaders);
+        *self.wanted_shaders.lock().unwrap() = Some(shaders);
         if self.workers.get().is_some() {
             compile(self.open_workers(), &self.wanted_shaders);
         }
@@ -216,8 +214,8 @@ impl Engine {
 }
 
 /// A software adapter would compile on the cores that do the work, and is left out.
-fn compile(workers: &[Worker], wanted: &Mutex<Vec<Shaders>>) {
-    for shaders in std::mem::take(&mut *wanted.lock().unwrap()) {
+fn compile(workers: &[Worker], wanted: &Mutex<Option<Shaders>>) {
+    if let Some(shaders) = wanted.lock().unwrap().take() {
         for Worker { gpu, .. } in workers.iter().filter(|worker| !worker.gpu.capabilities().software) {
             shaders(&gpu.capabilities()).iter().for_each(|shader| _ = gpu.is_ready(shader));
         }
