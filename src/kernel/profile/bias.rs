@@ -11,6 +11,7 @@ use fearless_simd_macros::simd;
 use super::Model;
 use super::lanes::Floats;
 use crate::hmm::statistics::{LengthScores, bits, ln, null_stay};
+use crate::hmm::transpose;
 use crate::index::memory::prefetch;
 use crate::seq::alphabet::{CODES, SEPARATOR};
 
@@ -161,17 +162,11 @@ fn estimates<S: Simd>(simd: S, model: &Model, sequences: &[&[u8]]) -> Vec<f32> {
 
 #[inline(always)]
 fn advance<S: Simd>(simd: S, odds: &[f32; CODES], stretches: &[[u8; STRETCH]; 16], paths: &mut Paths) {
-    // Four rounds of interleaving turn a row of words for each lane into a vector for each word.
     let mut words = [u32x16::splat(simd, 0); 16];
     for (word, stretch) in words.iter_mut().zip(stretches) {
         *word = u8x64::load_array_ref(simd, stretch).bitcast();
     }
-    for distance in [8, 4, 2, 1] {
-        for pair in 0..8 {
-            let row = pair / distance * 2 * distance + pair % distance;
-            (words[row], words[row + distance]) = words[row].interleave(words[row + distance]);
-        }
-    }
+    let words = transpose(words);
     let (low, high) = (f32x16::from_slice(simd, &odds[..16]), f32x16::from_slice(simd, &odds[16..]));
     let [from_plain, from_biased] = &paths.transitions;
     let (mut plain, mut biased) = (paths.next[0].load(simd), paths.next[1].load(simd));

@@ -11,12 +11,15 @@ mod exact;
 #[cfg(test)]
 mod tests;
 
+use std::iter::repeat;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
 use super::slices::{CLASSES, class_in, place};
 use super::{Item, Model, Query, Recurrence};
+use crate::engine::runs;
 use crate::score::Gaps;
 use bytes::{Arithmetic, Scale};
 use columns::{Columns, Scores};
@@ -28,7 +31,7 @@ pub const LEAK: i32 = 128;
 /// Two words are swept at once, which halves the traffic to the rows' state.
 const COLUMNS: usize = 8;
 /// Queries are swept in groups whose state stays in the second-level cache.
-const GROUP_ROWS: usize = 2048;
+const GROUP_ROWS: u64 = 2048;
 
 /// Whether the gap costs fit in a byte, and the state of a query of so many `rows` in the cache.
 pub fn suits(gaps: Gaps, rows: usize) -> bool {
@@ -72,15 +75,8 @@ fn sweep_in(
     words: &[u32],
     found: &mut Vec<Item>,
 ) {
-    let mut start = 0;
-    while start < queries.queries.len() {
-        let mut rows = 0;
-        let group = queries.queries[start..].iter().take_while(|query| {
-            rows += query.rows.len();
-            rows - query.rows.len() < GROUP_ROWS
-        });
-        let range = start..start + group.count();
-        start = range.end;
+    let rows = |query: usize| queries.queries[query].rows.len() as u64;
+    for range in runs(0..queries.queries.len(), repeat(GROUP_ROWS), rows) {
         let group = Queries {
             first: queries.first + range.start,
             queries: &queries.queries[range.clone()],
